@@ -1,0 +1,100 @@
+// Package bucket is the arithmetic of rate limits, with no I/O and no clock.
+//
+// A Limit says what may be spent, and a State what was spent and when. The
+// zero State is an untouched bucket, so an expired key needs no special case.
+//
+// The Redis store repeats this arithmetic in Lua, whose only number is a
+// float64. Both sides do the same operations in the same order, and so agree
+// to the last bit. Whole numbers are exact up to MaxCount.
+package bucket
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxCount is the largest count or burst.
+	MaxCount = 1 << 53
+	// MaxCost stands for any larger cost: it is more than any bucket can hold or owe.
+	MaxCost = 1 << 57
+	// MinPeriod and MaxPeriod bound a limit's period.
+	MinPeriod, MaxPeriod = time.Millisecond, 10 * Year
+	// Never is the wait for a cost that no amount of waiting makes fit.
+	Never time.Duration = math.MaxInt64
+)
+
+// The lengths of the long periods. A Calendar window follows the real ones.
+const (
+	Day   = 24 * time.Hour
+	Week  = 7 * Day
+	Month = 30 * Day
+	Year  = 365 * Day
+)
+
+// An Algorithm is a way to count. Its number is part of stored key names.
+type Algorithm uint8
+
+// The algorithms.
+const (
+	TokenBucket Algorithm = iota
+	FixedWindow
+	SlidingWindowCounter
+	SlidingWindowLog
+)
+
+func algorithmNames() []string {
+	return []string{"token_bucket", "fixed_window", "sliding_window_counter", "sliding_window_log"}
+}
+
+// String is the algorithm's name in rule files.
+func (a Algorithm) String() string { return algorithmNames()[a] }
+
+// ParseAlgorithm reads an algorithm's name.
+func ParseAlgorithm(name string) (Algorithm, error) {
+	i := slices.Index(algorithmNames(), name)
+	if i < 0 {
+		return 0, fmt.Errorf("unknown algorithm %q (use one of %s)", name, strings.Join(algorithmNames(), ", "))
+	}
+	return Algorithm(i), nil
+}
+
+// Align says where a fixed window starts. Its number is part of stored key names.
+type Align uint8
+
+const (
+	// Epoch windows start at multiples of the period since 1970.
+	Epoch Align = iota
+	// FirstRequest windows start with the first request that is charged.
+	FirstRequest
+	// Calendar windows are real days, weeks from Monday, months or years.
+	// The period must be Day, Week, Month or Year.
+	Calendar
+)
+
+// String is the alignment's name in rule files.
+func (a Align) String() string { return [...]string{"epoch", "first_request", "calendar"}[a] }
+
+// A Limit allows Count tokens per Period. Limits can be compared with ==.
+type Limit struct {
+	Algorithm Algorithm
+	Align     Align   // Epoch, except for a fixed window
+	Count     float64 // whole, except for a token bucket; 0 refuses everything
+	Period    time.Duration
+	Burst     int64          // a token bucket's capacity; 0 means Count, and at least 1
+	Zone      *time.Location // of Calendar windows; nil means UTC
+}
+
+// Capacity is the most that an untouched bucket admits at once.
+func (l *Limit) Capacity() int64 {
+	switch {
+	case l.Count == 0:
+		return 0
+	case l.Algorithm == TokenBucket && l.Burst > 0:
+		return l.Burst
+	}
+	return max(int64(l.Count), 1)
+}
