@@ -1,0 +1,32 @@
+// Weir is a rate-limit service for Envoy.
+package main
+
+import (
+	"fmt"
+	"os"
+	_ "time/tzdata" // rules name time zones, and a small image has no zone files
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	if err := newRootCommand().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "weir:", err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "weir",
+		Short:             "Weir is a rate-limit service for Envoy",
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applyEnvironment(cmd.Flags()) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	root.AddCommand(newServeCommand(), newVersionCommand())
+	return root
+}

@@ -1,0 +1,71 @@
+package envoy
+
+import (
+	"context"
+	"time"
+
+	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+)
+
+// maxRequestBytes bounds a request, over gRPC and as JSON.
+const maxRequestBytes = 4 << 20
+
+// A GRPCServer serves a Service, gRPC health and reflection.
+type GRPCServer struct {
+	*grpc.Server
+	// Health starts as serving, under the empty name and the service's.
+	Health *health.Server
+}
+
+// NewGRPCServer returns a server tuned for many small calls. The options are
+// applied after its own. Unary interceptors do not see ShouldRateLimit, whose
+// messages are not protobuf values: use an Observer.
+func NewGRPCServer(service *Service, options ...grpc.ServerOption) *GRPCServer {
+	wire := newCodec()
+	s := &GRPCServer{Health: health.NewServer()}
+	s.Server = grpc.NewServer(append([]grpc.ServerOption{
+		grpc.ForceServerCodecV2(wire),
+		grpc.MaxRecvMsgSize(maxRequestBytes),
+		// A worker keeps its grown stack; a new goroutine grows one for each call.
+		grpc.NumStreamWorkers(256),
+		// Fixed windows spare the pings that would measure the connection.
+		grpc.StaticStreamWindowSize(1 << 20),
+		grpc.StaticConnWindowSize(16 << 20),
+		// The default policy hangs up on an Envoy that has keepalive on.
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 500 * time.Millisecond, PermitWithoutStream: true}),
+	}, options...)...)
+
+	description := rls.RateLimitService_ServiceDesc
+	description.Methods = []grpc.MethodDesc{{MethodName: "ShouldRateLimit", Handler: service.grpcHandler(&wire.buffers)}}
+	s.RegisterService(&description, nil)
+	s.Health.SetServingStatus(description.ServiceName, healthpb.HealthCheckResponse_SERVING)
+	healthpb.RegisterHealthServer(s, s.Health)
+	reflection.Register(s)
+	return s
+}
+
+// Shutdown lets running calls finish, and cuts them off when ctx ends.
+func (s *GRPCServer) Shutdown(ctx context.Context) {
+	s.Health.Shutdown()
+	cancel := context.AfterFunc(ctx, s.Stop)
+	defer cancel()
+	s.GracefulStop()
+}
+
+func (s *Service) grpcHandler(buffers *bufferPool) grpc.MethodHandler {
+	return func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+		c := s.acquire()
+		defer s.release(c)
+		if err := decode(c); err != nil {
+			return nil, err
+		}
+		response := buffers.Get(0)
+		*response = s.answer(ctx, c, *response)
+		return (*encoded)(response), nil
+	}
+}

@@ -1,0 +1,63 @@
+package envoy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// ServeHTTP answers a RateLimitRequest in proto JSON, with status 200 or 429
+// and the decision's headers. It goes through the wire format, so that its
+// answer cannot differ from the gRPC one.
+func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c := s.acquire()
+	defer s.release(c)
+	if err := c.decodeJSON(http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
+		status := http.StatusBadRequest
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			status = http.StatusRequestEntityTooLarge
+		}
+		http.Error(w, fmt.Sprintf("the body must be a RateLimitRequest in JSON: %.200v", err), status)
+		return
+	}
+	body, err := responseJSON(s.answer(r.Context(), c, nil))
+	if err != nil {
+		http.Error(w, "encode the response: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	c.decision.EachHeader(func(name string, value []byte) { w.Header().Add(name, string(value)) })
+	w.Header().Set("Content-Type", "application/json")
+	if !c.decision.Allowed() {
+		w.WriteHeader(http.StatusTooManyRequests)
+	}
+	_, _ = w.Write(append(body, '\n')) // a client that left needs no answer
+}
+
+func (q *request) decodeJSON(body io.Reader) error {
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	var message rls.RateLimitRequest
+	if err := protojson.Unmarshal(text, &message); err != nil {
+		return err
+	}
+	data, err := proto.Marshal(&message)
+	if err != nil {
+		return err
+	}
+	return q.decode(data)
+}
+
+func responseJSON(data []byte) ([]byte, error) {
+	var message rls.RateLimitResponse
+	if err := proto.Unmarshal(data, &message); err != nil {
+		return nil, err
+	}
+	return protojson.Marshal(&message)
+}

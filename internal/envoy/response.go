@@ -1,0 +1,114 @@
+package envoy
+
+import (
+	"math"
+
+	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
+
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// The tags of RateLimitResponse and the messages in it.
+const (
+	responseCode     = 1<<3 | varint
+	responseStatus   = 2<<3 | delimited
+	responseHeader   = 3<<3 | delimited
+	responseBody     = 5<<3 | delimited
+	responseMetadata = 6<<3 | delimited
+
+	statusCode      = 1<<3 | varint
+	statusLimit     = 2<<3 | delimited
+	statusRemaining = 3<<3 | varint
+	statusReset     = 4<<3 | delimited
+
+	limitCount      = 1<<3 | varint
+	limitUnit       = 2<<3 | varint
+	limitName       = 3<<3 | delimited
+	limitMultiplier = 4<<3 | delimited
+
+	headerName  = 1<<3 | delimited
+	headerValue = 2<<3 | delimited
+
+	durationSeconds = 1<<3 | varint
+
+	structField      = 1<<3 | delimited
+	structFieldName  = 1<<3 | delimited
+	structFieldValue = 2<<3 | delimited
+	valueString      = 3<<3 | delimited
+)
+
+// appendResponse appends d as a RateLimitResponse.
+func appendResponse(dst []byte, d *limiter.Decision) []byte {
+	dst = appendNumber(dst, responseCode, verdict(!d.Allowed()))
+	for i := range d.Statuses {
+		dst = appendStatus(dst, &d.Statuses[i])
+	}
+	d.EachHeader(func(name string, value []byte) { dst = appendHeader(dst, name, value) })
+	if !d.Allowed() {
+		body, start := begin(dst, responseBody)
+		dst = finish(d.AppendBody(body), start)
+	}
+	return appendMetadata(dst, d)
+}
+
+func verdict(refused bool) uint32 {
+	if refused {
+		return uint32(rls.RateLimitResponse_OVER_LIMIT)
+	}
+	return uint32(rls.RateLimitResponse_OK)
+}
+
+func appendStatus(dst []byte, s *limiter.Status) []byte {
+	dst, start := begin(dst, responseStatus)
+	dst = appendNumber(dst, statusCode, verdict(s.Refused))
+	switch {
+	case s.Binding != nil:
+		dst = appendLimit(dst, s.Binding.Limit)
+		dst = appendNumber(dst, statusRemaining, saturate(s.Binding.Remaining))
+		duration, at := begin(dst, statusReset)
+		dst = finish(appendNumber(duration, durationSeconds, saturate(s.Binding.ResetSeconds())), at)
+	case s.Unlimited:
+		dst = appendNumber(dst, statusRemaining, math.MaxUint32)
+	}
+	return finish(dst, start)
+}
+
+func appendLimit(dst []byte, l *rules.Limit) []byte {
+	rate := toWireRate(l.Count, l.Period)
+	dst, start := begin(dst, statusLimit)
+	dst = appendNumber(dst, limitCount, rate.count)
+	dst = appendNumber(dst, limitUnit, uint32(rate.unit))
+	if l.Name != "" {
+		dst = appendString(dst, limitName, l.Name)
+	}
+	if rate.multiplier > 1 {
+		wrapper, at := begin(dst, limitMultiplier)
+		dst = finish(appendNumber(wrapper, wrappedValue, rate.multiplier), at)
+	}
+	return finish(dst, start)
+}
+
+func appendHeader(dst []byte, name string, value []byte) []byte {
+	dst, start := begin(dst, responseHeader)
+	dst = appendString(dst, headerName, name)
+	return finish(appendText(dst, headerValue, value), start)
+}
+
+func appendMetadata(dst []byte, d *limiter.Decision) []byte {
+	dst, start := begin(dst, responseMetadata)
+	dst = appendStructString(dst, "reason", d.Reason.String())
+	if d.Binding != nil {
+		dst = appendStructString(dst, "limit", d.Binding.Limit.Label)
+	}
+	return finish(dst, start)
+}
+
+// appendStructString appends one text field of a google.protobuf.Struct.
+func appendStructString(dst []byte, name, text string) []byte {
+	dst, field := begin(dst, structField)
+	dst = appendString(dst, structFieldName, name)
+	dst, value := begin(dst, structFieldValue)
+	dst = appendString(dst, valueString, text)
+	return finish(finish(dst, value), field)
+}

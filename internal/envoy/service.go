@@ -1,0 +1,65 @@
+// Package envoy serves Envoy's RateLimitService v3, over gRPC and as JSON.
+//
+// It reads and writes the protobuf wire format itself. The generated code
+// costs more than the decision does, and fails on a header value that is not
+// UTF-8, which Envoy answers by letting the request through.
+package envoy
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+)
+
+// A Checker decides requests.
+type Checker interface {
+	CheckInto(ctx context.Context, req *limiter.Request, d *limiter.Decision)
+}
+
+// An Observer sees each decision before it is sent. It runs on the hot path,
+// and must not keep req or d.
+type Observer interface {
+	Observe(req *limiter.Request, d *limiter.Decision, took time.Duration)
+}
+
+// A Service answers ShouldRateLimit calls.
+type Service struct {
+	checker   Checker
+	observers []Observer
+	calls     sync.Pool
+}
+
+// NewService returns a Service that asks checker, and tells the observers.
+func NewService(checker Checker, observers ...Observer) *Service {
+	return &Service{checker: checker, observers: observers, calls: sync.Pool{New: func() any { return new(call) }}}
+}
+
+// A call is the reusable memory of one request and its decision.
+type call struct {
+	request
+	decision limiter.Decision
+}
+
+// maxPooledItems keeps one outsize request from pinning its memory in the pool.
+const maxPooledItems = 1024
+
+func (s *Service) acquire() *call { return s.calls.Get().(*call) }
+
+func (s *Service) release(c *call) {
+	if cap(c.entries) <= maxPooledItems && cap(c.Descriptors) <= maxPooledItems {
+		s.calls.Put(c)
+	}
+}
+
+// answer decides c's request, and appends the encoded response to dst.
+func (s *Service) answer(ctx context.Context, c *call, dst []byte) []byte {
+	start := time.Now()
+	s.checker.CheckInto(ctx, &c.Request, &c.decision)
+	took := time.Since(start)
+	for _, o := range s.observers {
+		o.Observe(&c.Request, &c.decision, took)
+	}
+	return appendResponse(dst, &c.decision)
+}

@@ -1,0 +1,72 @@
+package metrics
+
+import (
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+const (
+	// maxSeries bounds the series of one metric that name a rule.
+	maxSeries = 2000
+	// overflow is the domain and rule of whatever comes after that.
+	overflow = "(other)"
+)
+
+// ruleLabels names a series. The result is empty for a metric without that label.
+type ruleLabels struct{ domain, rule, result string }
+
+type counterTable map[ruleLabels]prometheus.Counter
+
+// ruleCounters finds a vector's counters without a lock or an allocation.
+// New series are rare and bounded, so each one copies the table.
+type ruleCounters struct {
+	vector *prometheus.CounterVec
+	table  atomic.Pointer[counterTable]
+	adding sync.Mutex
+}
+
+func newRuleCounters(vector *prometheus.CounterVec) *ruleCounters {
+	c := &ruleCounters{vector: vector}
+	c.table.Store(&counterTable{})
+	return c
+}
+
+func (c *ruleCounters) get(labels ruleLabels) prometheus.Counter {
+	if counter, _ := c.table.Load().find(labels); counter != nil {
+		return counter
+	}
+	c.adding.Lock()
+	defer c.adding.Unlock()
+	counter, labels := c.table.Load().find(labels)
+	if counter == nil {
+		counter = c.vector.WithLabelValues(labels.values()...)
+		grown := maps.Clone(*c.table.Load())
+		grown[labels] = counter
+		c.table.Store(&grown)
+	}
+	return counter
+}
+
+// find returns the counter for the labels, or else nil and the labels to add it under.
+func (t counterTable) find(labels ruleLabels) (prometheus.Counter, ruleLabels) {
+	if counter := t[labels]; counter != nil || len(t) < maxSeries {
+		return counter, labels
+	}
+	labels.domain, labels.rule = overflow, overflow
+	return t[labels], labels
+}
+
+func (l ruleLabels) values() []string {
+	// The Prometheus client panics on a value that is not UTF-8.
+	const replacement = string(utf8.RuneError)
+	values := []string{strings.ToValidUTF8(l.domain, replacement), strings.ToValidUTF8(l.rule, replacement)}
+	if l.result != "" {
+		values = append(values, l.result)
+	}
+	return values
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"context"
+	"io"
+	"log"
+	"net/http"
+	"net/http/pprof"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+// publicRoutes are those of the HTTP listener. Neither health route asks the
+// store: its outage must not restart or unready every replica at once.
+func (s *Server) publicRoutes(check http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", writeOK)
+	mux.HandleFunc("GET /readyz", s.serveReady)
+	mux.Handle("GET /metrics", s.metrics.Handler())
+	mux.Handle("POST /json", check)
+	return mux
+}
+
+func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case s.draining.Load():
+		http.Error(w, "stopping", http.StatusServiceUnavailable)
+	case s.limiter.Rules() == nil:
+		http.Error(w, "no rules are loaded", http.StatusServiceUnavailable)
+	default:
+		writeOK(w, r)
+	}
+}
+
+func writeOK(w http.ResponseWriter, _ *http.Request) {
+	_, _ = io.WriteString(w, "ok\n") // a client that left needs no answer
+}
+
+// adminRoutes leaves out pprof's cmdline, because --redis can hold a password.
+func adminRoutes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
+}
+
+type httpServer struct{ *http.Server }
+
+func newHTTPServer(handler http.Handler, logger logrus.FieldLogger) httpServer {
+	return httpServer{&http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      30 * time.Second, // pprof adds a profile's duration to it
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          log.New(warnings{logger}, "", 0),
+	}}
+}
+
+func (s httpServer) Shutdown(ctx context.Context) {
+	if s.Server.Shutdown(ctx) != nil {
+		_ = s.Close() // the grace is over, and there is nothing further to try
+	}
+}
+
+// warnings keeps net/http's own messages in the log's format.
+type warnings struct{ log logrus.FieldLogger }
+
+func (w warnings) Write(line []byte) (int, error) {
+	w.log.Warn(strings.TrimSpace(string(line)))
+	return len(line), nil
+}

@@ -1,0 +1,32 @@
+package server
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// maxLoggedProblems bounds the log lines for one bad version of the rules.
+const maxLoggedProblems = 20
+
+// updateRules takes a version of the rules from their source: it puts a good
+// one in force, and reports a bad one.
+func (s *Server) updateRules(set *rules.Set, err error) {
+	if err != nil {
+		problems := strings.Split(err.Error(), "\n")
+		for _, problem := range problems[:min(len(problems), maxLoggedProblems)] {
+			s.log.WithField(logrus.ErrorKey, problem).Error("the new rules are rejected; the last good ones stay in force")
+		}
+		if more := len(problems) - maxLoggedProblems; more > 0 {
+			s.log.WithField("count", more).Error("the new rules have more problems")
+		}
+		s.metrics.Reloads.Failed(time.Now())
+		return
+	}
+	s.limiter.SetRules(set)
+	s.log.WithFields(logrus.Fields{"hash": set.Hash(), "domains": len(set.Domains())}).Info("rules loaded")
+	s.metrics.Reloads.Succeeded(set.Hash(), time.Now())
+}

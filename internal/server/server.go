@@ -1,0 +1,131 @@
+// Package server assembles the Weir process: rules, limiter, metrics and listeners.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/weir-ratelimit/weir/internal/envoy"
+	"github.com/weir-ratelimit/weir/internal/metrics"
+	"github.com/weir-ratelimit/weir/internal/reload"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// shutdownGrace is how long running calls get to finish.
+const shutdownGrace = 5 * time.Second
+
+// Config describes a process.
+type Config struct {
+	Rules       string // a file or a folder
+	RuleOptions rules.Options
+	Limiter     limiter.Config
+	Listen      Addresses
+	Log         *logrus.Logger
+}
+
+// Addresses has one address for each listener: HOST:PORT or unix:///path.
+type Addresses struct{ GRPC, HTTP, Admin string }
+
+// A Server is a Weir process.
+type Server struct {
+	log      *logrus.Logger
+	limiter  *limiter.Limiter
+	metrics  *metrics.Metrics
+	watcher  *reload.Watcher
+	bound    Addresses
+	ports    []port
+	draining atomic.Bool
+}
+
+// New loads the rules and binds the listeners. Run serves, and releases them.
+func New(cfg Config) (*Server, error) {
+	s := &Server{log: cfg.Log, metrics: metrics.New(), watcher: reload.NewWatcher(cfg.Rules, cfg.RuleOptions, cfg.Log)}
+	set, err := s.watcher.Load()
+	if err != nil {
+		return nil, fmt.Errorf("cannot load the rules:\n%w", err)
+	}
+	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
+		return nil, err
+	}
+	if err := s.bind(cfg.Listen); err != nil {
+		return nil, errors.Join(err, s.limiter.Close())
+	}
+	logStore(s.log, cfg.Limiter.Redis)
+	s.updateRules(set, nil)
+	return s, nil
+}
+
+func (s *Server) bind(want Addresses) error {
+	service := envoy.NewService(s.limiter, s.metrics.Decisions, newStoreErrorLog(s.log))
+	listeners, err := listenAll(namedAddress{"gRPC", want.GRPC}, namedAddress{"HTTP", want.HTTP}, namedAddress{"admin", want.Admin})
+	if err != nil {
+		return err
+	}
+	s.ports = []port{
+		{listeners[0], envoy.NewGRPCServer(service)},
+		{listeners[1], newHTTPServer(s.publicRoutes(service), s.log)},
+		{listeners[2], newHTTPServer(adminRoutes(), s.log)},
+	}
+	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1]), Admin: addressOf(listeners[2])}
+	return nil
+}
+
+// Addresses returns where the server listens, with any port 0 filled in.
+func (s *Server) Addresses() Addresses { return s.bound }
+
+// Reload makes the running server read its rules again.
+func (s *Server) Reload() { s.watcher.Request() }
+
+// Run serves until ctx ends or a listener fails, and then lets running calls finish.
+func (s *Server) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var running sync.WaitGroup
+	running.Go(func() { s.watcher.Watch(ctx, s.updateRules) })
+	failures := make([]error, len(s.ports))
+	for i, p := range s.ports {
+		running.Go(func() {
+			if err := p.server.Serve(p.listener); err != nil && !s.draining.Load() {
+				failures[i] = fmt.Errorf("serve on %s: %w", addressOf(p.listener), err)
+				cancel()
+			}
+		})
+	}
+	s.log.WithFields(logrus.Fields{"grpc": s.bound.GRPC, "http": s.bound.HTTP, "admin": s.bound.Admin}).Info("listening")
+
+	<-ctx.Done()
+	s.log.Info("stopping")
+	s.shutdown(context.WithoutCancel(ctx))
+	running.Wait()
+	return errors.Join(append(failures, s.limiter.Close())...)
+}
+
+// shutdown stops gRPC first, so that /readyz and /metrics answer while its calls finish.
+func (s *Server) shutdown(ctx context.Context) {
+	s.draining.Store(true)
+	for _, p := range s.ports {
+		grace, cancel := context.WithTimeout(ctx, shutdownGrace)
+		p.server.Shutdown(grace)
+		cancel()
+	}
+}
+
+func logStore(log logrus.FieldLogger, redisURL string) {
+	if redisURL == "" {
+		log.Info("buckets are in memory, so limits hold per process; use --redis to share them")
+		return
+	}
+	// A password can stand in the user part or the query, so only the host is shown.
+	if u, err := url.Parse(redisURL); err == nil && u.Host != "" {
+		log = log.WithField("redis", u.Host)
+	}
+	log.Info("buckets are in Redis")
+}
