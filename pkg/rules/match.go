@@ -1,5 +1,7 @@
 package rules
 
+import "slices"
+
 // An Entry is one key and value of a descriptor. Either may hold any bytes.
 type Entry struct{ Key, Value string }
 
@@ -21,6 +23,11 @@ type Match struct {
 	Unlimited int      // the depth of the deepest `unlimited: true` that was met, or 0
 	Replaces  []string // names that the enforced and unlimited rules met here switch off
 	Cost      int64    // multiplies the descriptor's cost
+
+	domain    *Domain
+	tierDepth int       // of the inserted tier entry, or 0
+	costDepth int       // of the node that set Cost
+	best      []winners // by depth, from 1
 }
 
 // A Met is a limit that a descriptor meets.
@@ -29,14 +36,143 @@ type Met struct {
 	Depth int // how many of the Match's Entries lead to it
 }
 
+// winners are the nodes whose limits apply at one depth.
+type winners struct{ enforced, shadow *Node }
+
 // Match fills m with what the rules say of the entries, which it leaves unchanged.
-func (d *Domain) Match(entries []Entry, m *Match) { panic("not written") }
+func (d *Domain) Match(entries []Entry, m *Match) {
+	m.domain, m.Listing, m.Cost = d, Unlisted, 1
+	m.Unlimited, m.tierDepth, m.costDepth = 0, 0, 0
+	m.Entries, m.Limits, m.Replaces, m.best = m.Entries[:0], m.Limits[:0], m.Replaces[:0], m.best[:0]
+	for _, e := range entries {
+		m.Entries = append(m.Entries, m.admit(e))
+	}
+	if d.Tiers.From != "" {
+		m.insertTier()
+	}
+	switch {
+	case m.Listing != Unlisted || len(entries) == 0:
+	case d.Hierarchical:
+		m.matchHierarchy()
+	default:
+		m.matchExact()
+	}
+}
 
-// AppendIdentity appends bytes that tell met's bucket from those of other
-// entries: the entries down to its node, each part preceded by its length.
-// A Met that the caller made, with only a Depth, is named by its entries alone.
-func (m *Match) AppendIdentity(dst []byte, met Met) []byte { panic("not written") }
+// admit rewrites an entry's value and looks it up in the lists.
+func (m *Match) admit(e Entry) Entry {
+	r := m.domain.keyRules.get(e.Key)
+	if r == nil {
+		return Entry{e.Key, unmapped(e.Value)}
+	}
+	e.Value = r.rewrite(e.Value)
+	switch {
+	case r.blacklist.contains(e.Value):
+		m.Listing = Blacklisted
+	case m.Listing == Unlisted && r.whitelist.contains(e.Value):
+		m.Listing = Whitelisted
+	}
+	return e
+}
 
-// ShardValue returns the value of the domain's shard_by entry as it stands in
-// met's identity, if the bucket includes that entry.
-func (m *Match) ShardValue(met Met) (value string, ok bool) { panic("not written") }
+func (m *Match) insertTier() {
+	d := m.domain
+	from := m.indexOf(d.Tiers.From)
+	if from < 0 || m.indexOf(tierKey) >= 0 {
+		return
+	}
+	tier := d.Tiers.Default
+	if id, ok := d.members.find(m.Entries[from].Value); ok {
+		tier = d.Tiers.Members[id].Group
+	}
+	if tier != "" {
+		m.Entries = slices.Insert(m.Entries, from, m.admit(Entry{tierKey, tier}))
+		m.tierDepth = from + 1
+	}
+}
+
+func (m *Match) indexOf(key string) int {
+	return slices.IndexFunc(m.Entries, func(e Entry) bool { return e.Key == key })
+}
+
+// matchExact follows the best node for each entry, and takes the last one's limits.
+func (m *Match) matchExact() {
+	index := &m.domain.index
+	var node *Node
+	for _, e := range m.Entries {
+		node = nil
+		index.each(e, func(n *Node) bool { node = n; return false })
+		if node == nil {
+			return
+		}
+		m.noteCost(node)
+		index = &node.index
+	}
+	m.meetEnforced(node)
+	m.meetShadow(node)
+	if node.Unlimited != nil {
+		m.Unlimited = node.depth
+	}
+}
+
+func (m *Match) matchHierarchy() {
+	m.search(&m.domain.index, 0)
+	for _, w := range m.best {
+		if w.enforced != nil {
+			m.meetEnforced(w.enforced)
+		}
+		if w.shadow != nil {
+			m.meetShadow(w.shadow)
+		}
+	}
+}
+
+// search walks the paths that accept the entries from i on, best first, so the
+// first node of a kind that it sees at a depth is the winner. It visits no
+// node twice, which bounds its work by the size of the rules.
+func (m *Match) search(index *nodeIndex, i int) {
+	if i == len(m.best) {
+		m.best = append(m.best, winners{})
+	}
+	index.each(m.Entries[i], func(n *Node) bool {
+		w := &m.best[i]
+		if w.enforced == nil && n.hasEnforced {
+			w.enforced = n
+		}
+		if w.shadow == nil && n.hasShadow {
+			w.shadow = n
+		}
+		m.noteCost(n)
+		if i+1 < len(m.Entries) && len(n.Children) > 0 {
+			m.search(&n.index, i+1)
+		}
+		return true
+	})
+}
+
+func (m *Match) noteCost(n *Node) {
+	if n.HasCost && n.depth > m.costDepth {
+		m.Cost, m.costDepth = n.Cost, n.depth
+	}
+}
+
+func (m *Match) meetEnforced(n *Node) {
+	if u := n.Unlimited; u != nil && !u.Shadow {
+		m.Unlimited = n.depth
+		m.Replaces = append(m.Replaces, u.Replaces...)
+	}
+	for _, l := range n.Limits {
+		if !l.Shadow {
+			m.Limits = append(m.Limits, Met{l, n.depth})
+			m.Replaces = append(m.Replaces, l.Replaces...)
+		}
+	}
+}
+
+func (m *Match) meetShadow(n *Node) {
+	for _, l := range n.Limits {
+		if l.Shadow {
+			m.Limits = append(m.Limits, Met{l, n.depth})
+		}
+	}
+}

@@ -1,53 +1,35 @@
 // Package rules turns YAML rule files into an immutable Set, and finds the
 // limits that a descriptor meets.
+//
+// Everything reachable from a Set is shared between goroutines: exported
+// fields are for reading only.
 package rules
 
 import (
-	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
 
-// A File is the path and content of one rule file.
-type File struct {
-	Path string
-	Data []byte
-}
-
-// Options are the defaults for what a rule file leaves unsaid.
-type Options struct {
-	DefaultAlgorithm bucket.Algorithm
-}
-
-// Read returns the file at path, or the rule files below it in path order.
-func Read(path string) ([]File, error) { panic("not written") }
-
-// Parse builds a Set. Its error is Problems, with every mistake in the files.
-func Parse(files []File, opts Options) (*Set, error) { panic("not written") }
-
-// Load is Read, then Parse.
-func Load(path string, opts Options) (*Set, error) { panic("not written") }
-
-// A Position is a place in a rule file.
-type Position struct {
-	File      string
-	Line, Col int
-}
-
-func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Col) }
-
 // A Set is the rules of all domains. It never changes, so it is safe to share.
-type Set struct{}
+type Set struct {
+	hash    string
+	domains map[string]*Domain
+}
 
 // Hash identifies the rules' content, wherever their folder lies.
-func (s *Set) Hash() string { panic("not written") }
+func (s *Set) Hash() string { return s.hash }
 
 // Domain returns the named domain, or nil.
-func (s *Set) Domain(name string) *Domain { panic("not written") }
+func (s *Set) Domain(name string) *Domain { return s.domains[name] }
 
 // Domains returns the domains, by name.
-func (s *Set) Domains() []*Domain { panic("not written") }
+func (s *Set) Domains() []*Domain {
+	return slices.SortedFunc(maps.Values(s.domains), func(a, b *Domain) int { return strings.Compare(a.Name, b.Name) })
+}
 
 // Headers is a set of styles of rate-limit headers.
 type Headers uint8
@@ -60,23 +42,53 @@ const (
 
 // A Domain is the rules for one domain of requests. Treat it as read-only.
 type Domain struct {
-	Name    string
-	Headers Headers
+	Name         string
+	Position     Position // of the first document that names it
+	Headers      Headers
+	Hierarchical bool
+	Zone         *time.Location // of calendar windows; nil means UTC
+	ShardBy      string
+	Keys         map[string]KeyOptions
+	Whitelist    []Item
+	Blacklist    []Item
+	Tiers        Tiers
+	Nodes        []*Node // in file order
+
+	algorithm bucket.Algorithm
+	keyRules  table[*keyRules]
+	members   valueSet // ids are indexes of Tiers.Members
+	index     nodeIndex
 }
 
-// NewLimit returns an unnamed limit with the domain's defaults, for a rate
-// that comes from a request.
-func (d *Domain) NewLimit(count float64, period time.Duration) Limit { panic("not written") }
-
-// A Limit is one item of a rate_limit. Treat it as read-only.
-type Limit struct {
-	bucket.Limit
-	Name     string
-	Label    string   // Name, or else the path to the node with no secret in it
-	Replaces []string // names of limits that this one switches off
-	Shadow   bool
+// An Item is a value, pattern, range or hash in a list or a tier. Its Value may be a secret.
+type Item struct {
+	Group    string // the key in a list, the tier of a member
+	Value    string
 	Position Position
 }
 
-// WithRate returns the limit with another count and period, and the default burst.
-func (l *Limit) WithRate(count float64, period time.Duration) Limit { panic("not written") }
+// Tiers says how a descriptor gets its tier entry.
+type Tiers struct {
+	From    string // empty in a domain without tiers
+	Default string // if empty, only members get a tier
+	Members []Item
+}
+
+// tierKey is the key of the entry that Tiers inserts.
+const tierKey = "tier"
+
+// keyRules is all that a domain says of one key, so an entry costs one lookup.
+type keyRules struct {
+	KeyOptions
+	whitelist, blacklist valueSet
+}
+
+// rulesFor returns the key's rules, adding them if it has none yet.
+func (d *Domain) rulesFor(key string) *keyRules {
+	r := d.keyRules.get(key)
+	if r == nil {
+		r = &keyRules{}
+		d.keyRules.put(key, r)
+	}
+	return r
+}

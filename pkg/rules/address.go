@@ -1,0 +1,46 @@
+package rules
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// parseAddress reads an IP address, without its zone. An IPv4-mapped one comes back as IPv4.
+func parseAddress(s string) (netip.Addr, bool) {
+	s, _, zoned := strings.Cut(s, "%")
+	// netip allocates its errors, so most other values are turned away first.
+	isV6 := strings.Count(s, ":") >= 2
+	if !isV6 && (zoned || strings.Count(s, ".") != 3) {
+		return netip.Addr{}, false
+	}
+	addr, err := netip.ParseAddr(s)
+	return addr.Unmap(), err == nil
+}
+
+// parseRange reads a CIDR range, or an address as a range of one.
+func parseRange(s string) (netip.Prefix, bool) {
+	if addr, ok := parseAddress(s); ok {
+		return netip.PrefixFrom(addr, addr.BitLen()), true
+	}
+	p, err := netip.ParsePrefix(s)
+	const mappedBits = 96
+	if p.Addr().Is4In6() && p.Bits() >= mappedBits {
+		p = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-mappedBits)
+	}
+	return p.Masked(), err == nil
+}
+
+// unmapped returns the IPv4 form of an IPv4-mapped address, and any other value as it is.
+func unmapped(value string) string {
+	if len(value) < len("::ffff:0:0") || value[0] != ':' && (value[0] != '0' || !strings.Contains(value, ":")) {
+		return value
+	}
+	addr, ok := parseAddress(value)
+	if !ok || !addr.Is4() {
+		return value
+	}
+	if tail := value[strings.LastIndexByte(value, ':')+1:]; strings.Contains(tail, ".") && !strings.Contains(value, "%") {
+		return tail
+	}
+	return addr.String()
+}

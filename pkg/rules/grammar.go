@@ -1,0 +1,74 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+)
+
+// A section is a kind of mapping whose keys are fixed.
+type section uint8
+
+const (
+	topSection section = iota
+	nodeSection
+	limitSection
+	tiersSection
+	keySection
+	replacesSection
+)
+
+// A sectionSyntax says where a section stands, and which keys it takes.
+type sectionSyntax struct {
+	where string
+	keys  []string
+}
+
+// A grammar declares every key of the rule language. The loader accepts no others.
+type grammar [replacesSection + 1]sectionSyntax
+
+func newGrammar() *grammar {
+	return &grammar{
+		topSection: {"at the top level", []string{
+			"domain", "descriptors", "name", "matching", "headers", "timezone", "shard_by",
+			"keys", "tiers", "whitelist", "allowlist", "blacklist", "denylist",
+		}},
+		nodeSection: {"in a descriptor, beside `key`", []string{
+			"key", "value", "values", "regex", "cidr", "rate_limit", "descriptors", "cost",
+			"share_threshold", "shadow_mode", "quota_mode", "detailed_metric", "value_to_metric", "metadata",
+		}},
+		limitSection: {"inside `rate_limit`", []string{
+			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
+			"algorithm", "burst", "align", "charge", "shadow_mode", "message",
+		}},
+		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
+		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix"}},
+		replacesSection: {"in an item of `replaces`", []string{"name"}},
+	}
+}
+
+// explain returns the message and hint for a key that the section does not take.
+func (g *grammar) explain(in section, key string) (msg, hint string) {
+	// Nearer sections come first: a key is most often off by one level.
+	others := []section{limitSection, nodeSection, topSection, tiersSection, keySection}
+	for _, s := range others {
+		if slices.Contains(g[s].keys, key) {
+			return "misplaced key " + quoted(key), "it belongs " + g[s].where
+		}
+	}
+	msg = "unknown key " + quoted(key)
+	if nearest(key, g[in].keys) == "" {
+		firstWord, _, _ := strings.Cut(key, "_")
+		for _, word := range []string{key, firstWord} {
+			for _, s := range others {
+				switch near := nearest(word, g[s].keys); {
+				case near == "":
+				case s == in:
+					return msg, suggest(near, g[in].keys)
+				default:
+					return msg, "did you mean `" + near + "`, which belongs " + g[s].where + "?"
+				}
+			}
+		}
+	}
+	return msg, suggest(key, g[in].keys)
+}

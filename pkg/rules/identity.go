@@ -1,0 +1,139 @@
+package rules
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"net/netip"
+)
+
+// A part is what stands for an entry's value in a bucket's identity.
+type part struct {
+	tag  byte
+	text string
+}
+
+// The tags of parts. They are stored, so they must not change.
+const (
+	tagLiteral = '='
+	tagNetwork = '/'
+	tagGlob    = '*'
+	tagValues  = 'v'
+	tagRegex   = 'r'
+	tagCIDR    = 'c'
+)
+
+// AppendIdentity appends bytes that tell met's bucket from those of other
+// entries: the entries down to its node, each part preceded by its length.
+// A Met that the caller made, with only a Depth, is named by its entries alone.
+//
+// Stored keys are derived from these bytes, so a change to them would refill
+// every bucket. Each entry is
+//
+//	uvarint(len(key)) key tag uvarint(len(text)) text
+//
+// where the one-byte tag says what the text is:
+//
+//	=  the value, after `keys`
+//	/  the value's network under ipv4_prefix or ipv6_prefix: 2001:db8::/64
+//	*  the node's `value` (empty if it has none), under share_threshold
+//	r  its `regex`, likewise
+//	v  the hex SHA-256 of its `values`, sorted and each preceded by its length, likewise
+//	c  the same of its `cidr` ranges, in canonical form
+//
+// Under share_threshold the key is the node's. An inserted tier is left out
+// when the entry that it came from is in, so spending survives a change of tier.
+func (m *Match) AppendIdentity(dst []byte, met Met) []byte {
+	for i, e := range m.Entries[:met.Depth] {
+		if m.omits(met, i) {
+			continue
+		}
+		if n := met.sharedAt(i); n != nil {
+			dst = appendText(append(appendText(dst, n.Key), n.sharedAs.tag), n.sharedAs.text)
+		} else if network, ok := m.network(e); ok {
+			var buf [64]byte
+			dst = appendText(append(appendText(dst, e.Key), tagNetwork), network.AppendTo(buf[:0]))
+		} else {
+			dst = appendText(append(appendText(dst, e.Key), tagLiteral), e.Value)
+		}
+	}
+	return dst
+}
+
+// ShardValue returns the value of the domain's shard_by entry as it stands in
+// met's identity, if the bucket includes that entry.
+func (m *Match) ShardValue(met Met) (value string, ok bool) {
+	if m.domain == nil || m.domain.ShardBy == "" {
+		return "", false
+	}
+	for i, e := range m.Entries[:met.Depth] {
+		if e.Key != m.domain.ShardBy || m.omits(met, i) {
+			continue
+		}
+		if n := met.sharedAt(i); n != nil {
+			if n.Key != e.Key {
+				continue // other keys reach this bucket too, and all must agree on its shard
+			}
+			return n.sharedAs.text, true
+		}
+		if network, ok := m.network(e); ok {
+			return network.String(), true
+		}
+		return e.Value, true
+	}
+	return "", false
+}
+
+// omits reports whether entry i is an inserted tier that met's identity leaves out.
+func (m *Match) omits(met Met, i int) bool { return i+1 == m.tierDepth && met.Depth > m.tierDepth }
+
+// sharedAt returns the node that took entry i on the way to the limit, if it has share_threshold.
+func (met Met) sharedAt(i int) *Node {
+	if met.Limit == nil {
+		return nil
+	}
+	for n := met.Limit.node; n != nil && n.shares; n = n.parent {
+		if n.depth == i+1 && n.ShareThreshold {
+			return n
+		}
+	}
+	return nil
+}
+
+func (m *Match) network(e Entry) (netip.Prefix, bool) {
+	if m.domain != nil {
+		if r := m.domain.keyRules.get(e.Key); r != nil {
+			return r.network(e.Value)
+		}
+	}
+	return netip.Prefix{}, false
+}
+
+// part returns what stands for all the values that the selector accepts.
+func (s Selector) part() part {
+	switch s.Kind {
+	case Value:
+		return part{tagGlob, s.Values[0]}
+	case Regex:
+		return part{tagRegex, s.Values[0]}
+	case Values:
+		return part{tagValues, digest(s.Values)}
+	case CIDR:
+		return part{tagCIDR, digest(s.Values)}
+	default:
+		return part{tag: tagGlob}
+	}
+}
+
+func digest(texts []string) string {
+	var data []byte
+	for _, text := range texts {
+		data = appendText(data, text)
+	}
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+func appendText[T string | []byte](dst []byte, text T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}

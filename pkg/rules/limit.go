@@ -1,0 +1,66 @@
+package rules
+
+import (
+	"math"
+	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+)
+
+// A Limit is one item of a rate_limit. Treat it as read-only.
+type Limit struct {
+	bucket.Limit
+	Name         string
+	Label        string   // Name, or else the path to the node with no secret in it
+	Replaces     []string // names of limits that this one switches off
+	Shadow       bool
+	ChargeAlways bool   // the cost is recorded whatever the verdict
+	Message      string // the text of a refusal, if not the default
+	Position     Position
+
+	node *Node // nil if the limit is not from a file
+	// What the rules ask for; whether it applies depends on the rate.
+	wantedAlign bucket.Align
+	wantedZone  *time.Location
+}
+
+// NewLimit returns an unnamed limit with the domain's defaults, for a rate
+// that comes from a request.
+func (d *Domain) NewLimit(count float64, period time.Duration) Limit {
+	l := d.defaultLimit()
+	l.Label = "override"
+	return l.WithRate(count, period)
+}
+
+func (d *Domain) defaultLimit() Limit {
+	return Limit{Limit: bucket.Limit{Algorithm: d.algorithm}, wantedAlign: bucket.Calendar, wantedZone: d.Zone}
+}
+
+// WithRate returns the limit with another count and period, and the default burst.
+func (l *Limit) WithRate(count float64, period time.Duration) Limit {
+	out := *l
+	out.Burst = 0
+	if out.Algorithm != bucket.TokenBucket {
+		count = math.Floor(count)
+	}
+	out.setRate(rate{count: count, period: period, named: true})
+	return out
+}
+
+// setRate sets the count and period, and the alignment that follows from them.
+func (l *Limit) setRate(r rate) {
+	l.Count, l.Period = r.count, r.period
+	l.Align, l.Zone = bucket.Epoch, nil
+	switch {
+	case l.Algorithm != bucket.FixedWindow:
+	case l.wantedAlign != bucket.Calendar:
+		l.Align = l.wantedAlign
+	case r.onCalendar():
+		l.Align, l.Zone = bucket.Calendar, l.wantedZone
+	}
+}
+
+// sharesBucket reports whether two limits of one node would count in the same place.
+func (l *Limit) sharesBucket(o *Limit) bool {
+	return l.Algorithm == o.Algorithm && l.Period == o.Period && l.Align == o.Align && l.Shadow == o.Shadow
+}

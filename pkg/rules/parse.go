@@ -1,0 +1,97 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+)
+
+// Options are the defaults for what a rule file leaves unsaid.
+type Options struct {
+	DefaultAlgorithm bucket.Algorithm
+}
+
+// Load is Read, then Parse.
+func Load(path string, opts Options) (*Set, error) {
+	files, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(files, opts)
+}
+
+// Parse builds a Set. Its error is Problems, with every mistake in the files.
+func Parse(files []File, opts Options) (*Set, error) {
+	p := &parser{
+		grammar:  newGrammar(),
+		opts:     opts,
+		set:      &Set{domains: map[string]*Domain{}},
+		zones:    map[string]*time.Location{},
+		settings: map[settingID]setting{},
+		nodes:    map[nodeID]*Node{},
+	}
+	// Settings come first, because those of one file shape the rules of another.
+	var docs []document
+	for _, f := range files {
+		p.file = f.Path
+		for _, root := range p.decode(f.Data) {
+			if top, ok := p.fields(field{"a rule document", root, root}, topSection); ok {
+				docs = append(docs, document{f.Path, p.readDomain(top), top})
+			}
+		}
+	}
+	for _, doc := range docs {
+		p.file = doc.file
+		p.readLists(doc.domain, doc.top)
+		p.readTiers(doc.domain, doc.top.get("tiers"))
+		p.readNodes(doc.domain, nil, doc.top.get("descriptors"))
+	}
+	if len(p.problems) > 0 {
+		return nil, p.problems.sorted()
+	}
+	if len(files) > 0 {
+		p.set.hash = hashFiles(files)
+	}
+	return p.set, nil
+}
+
+// A parser builds a Set. It notes each mistake and carries on, so that one run finds them all.
+type parser struct {
+	grammar  *grammar
+	opts     Options
+	set      *Set
+	file     string // the one being read
+	problems Problems
+	zones    map[string]*time.Location
+	settings map[settingID]setting
+	nodes    map[nodeID]*Node
+}
+
+type document struct {
+	file   string
+	domain *Domain
+	top    mapping
+}
+
+// A settingID names something that several places may state, if they agree.
+type settingID struct {
+	owner any
+	name  string
+}
+
+type setting struct {
+	value    any
+	position Position
+}
+
+// agree records the field's value for its owner, and reports a conflict with an earlier one.
+func (p *parser) agree(owner any, f field, value any) {
+	id := settingID{owner, f.name}
+	first, ok := p.settings[id]
+	switch {
+	case !ok:
+		p.settings[id] = setting{value, p.position(f.value)}
+	case first.value != value:
+		p.fail(f.value, quoted(f.name)+" conflicts with the one at "+first.position.String(), "make them agree, or remove one")
+	}
+}

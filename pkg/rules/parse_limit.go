@@ -1,0 +1,155 @@
+package rules
+
+import (
+	"math"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+)
+
+const rateHint = "write a rate like 100/minute or 5/10s"
+
+// readLimit adds one item of `rate_limit` to the node.
+func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
+	before := len(p.problems)
+	m := mapping{node: f.value, fields: []field{{"rate", f.key, f.value}}}
+	if f.value.Kind != yaml.ScalarNode {
+		var ok bool
+		if m, ok = p.fields(field{"a limit", f.key, f.value}, limitSection); !ok {
+			return
+		}
+	}
+	l := d.defaultLimit()
+	l.node, l.Position, l.Label = n, p.position(f.value), n.path
+	if l.Name, _ = p.text(m.get("name")); l.Name != "" {
+		l.Label = printable(l.Name, maxLabelBytes)
+	}
+	l.Replaces = p.readReplaces(m.get("replaces"), l.Name)
+	l.Shadow = p.flag(m.get("shadow_mode")) || nodeShadow
+	if p.flag(m.get("unlimited")) {
+		p.readUnlimited(n, m, &Unlimited{l.Name, l.Replaces, l.Shadow, l.Position})
+		return
+	}
+	l.Message, _ = p.text(m.get("message"))
+	charge, _ := p.choice(m.get("charge"), "allowed", "always")
+	l.ChargeAlways = charge == 1
+	known := p.readAlgorithm(&l, m)
+	r := p.readRate(m)
+	if known && l.Algorithm != bucket.TokenBucket && r.count != math.Floor(r.count) {
+		p.fail(m.get("rate").value, "a "+l.Algorithm.String()+" needs a whole count", "use a longer period, or `algorithm: token_bucket`")
+	}
+	l.setRate(r)
+	if len(p.problems) == before {
+		p.addLimit(n, &l, f.value)
+	}
+}
+
+// readAlgorithm also reads the keys that belong to one algorithm. It reports whether the algorithm is known.
+func (p *parser) readAlgorithm(l *Limit, m mapping) bool {
+	f := m.get("algorithm")
+	i, known := p.choice(f, bucket.TokenBucket.String(), bucket.FixedWindow.String(),
+		bucket.SlidingWindowCounter.String(), bucket.SlidingWindowLog.String())
+	if known {
+		l.Algorithm = [...]bucket.Algorithm{bucket.TokenBucket, bucket.FixedWindow, bucket.SlidingWindowCounter, bucket.SlidingWindowLog}[i]
+	}
+	known = known || !f.present()
+	onlyFor := func(f field, a bucket.Algorithm) {
+		if known && f.present() && l.Algorithm != a {
+			p.fail(f.key, quoted(f.name)+" has no meaning for a "+l.Algorithm.String(), "remove it, or set `algorithm: "+a.String()+"`")
+		}
+	}
+	onlyFor(m.get("burst"), bucket.TokenBucket)
+	onlyFor(m.get("align"), bucket.FixedWindow)
+	l.Burst, _ = p.integer(m.get("burst"), 1, bucket.MaxCount)
+	if i, ok := p.choice(m.get("align"), bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()); ok {
+		l.wantedAlign = [...]bucket.Align{bucket.Calendar, bucket.Epoch, bucket.FirstRequest}[i]
+	}
+	return known
+}
+
+func (p *parser) readRate(m mapping) (r rate) {
+	short, count, unit := m.get("rate"), m.get("requests_per_unit"), m.get("unit")
+	switch {
+	case short.present() && (count.present() || unit.present()):
+		p.fail(short.key, "`rate` cannot stand beside `requests_per_unit` or `unit`", "keep one of the two forms")
+	case short.present():
+		if text, ok := p.text(short); ok {
+			var err error
+			if r, err = parseRate(text); err != nil {
+				p.fail(short.value, err.Error(), rateHint)
+			}
+		}
+	case unit.present():
+		if i, ok := p.choice(unit, unitNames()...); ok {
+			r.period, r.named = namedUnit(unitNames()[i])
+		}
+		// A missing count is 0, as in envoyproxy/ratelimit.
+		whole, _ := p.integer(count, 0, bucket.MaxCount)
+		r.count = float64(whole)
+	case count.present():
+		p.require(m, "unit", "add one, such as `unit: minute`")
+	default:
+		p.require(m, "rate", rateHint+", or `unlimited: true`")
+	}
+	return r
+}
+
+func (p *parser) readReplaces(list field, own string) []string {
+	var names []string
+	for _, item := range p.items(list) {
+		m, ok := p.fields(field{"an item of `replaces`", item.key, item.value}, replacesSection)
+		if !ok {
+			continue
+		}
+		name := p.requiredWord(m, "name", "name the limit to switch off")
+		if name != "" && name == own {
+			p.fail(item.value, "a limit cannot replace itself", "name another limit")
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func (p *parser) readUnlimited(n *Node, m mapping, u *Unlimited) {
+	for _, f := range m.fields {
+		// envoyproxy/ratelimit accepts a count here, and a unit that is none.
+		_, isUnit := namedUnit(f.value.Value)
+		switch f.name {
+		case "rate", "algorithm", "burst", "align", "charge", "message", "unit":
+			if f.present() && (f.name != "unit" || isUnit) {
+				p.fail(f.key, quoted(f.name)+" cannot stand beside `unlimited: true`", "remove one of them")
+			}
+		}
+	}
+	if n.Unlimited != nil {
+		p.fail(m.node, "the descriptor is already unlimited at "+n.Unlimited.Position.String(), "remove one of them")
+		return
+	}
+	for _, l := range n.Limits {
+		if l.Shadow == u.Shadow {
+			p.fail(m.node, "`unlimited` conflicts with the limit at "+l.Position.String(), "remove one of them")
+		}
+	}
+	n.Unlimited = u
+	n.noteRule(u.Shadow)
+}
+
+func (p *parser) addLimit(n *Node, l *Limit, at *yaml.Node) {
+	if u := n.Unlimited; u != nil && u.Shadow == l.Shadow {
+		p.fail(at, "the limit conflicts with `unlimited` at "+u.Position.String(), "remove one of them")
+	}
+	for _, other := range n.Limits {
+		if l.sharesBucket(other) {
+			p.fail(at, "the limit would share a bucket with the one at "+other.Position.String(), "remove one, or give them different periods or algorithms")
+			return
+		}
+	}
+	n.Limits = append(n.Limits, l)
+	n.noteRule(l.Shadow)
+}
+
+func (n *Node) noteRule(shadow bool) {
+	n.hasShadow = n.hasShadow || shadow
+	n.hasEnforced = n.hasEnforced || !shadow
+}

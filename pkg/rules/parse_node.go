@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"errors"
+	"reflect"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+)
+
+// A nodeID is the same for the siblings that merge.
+type nodeID struct {
+	siblings *nodeIndex
+	key      string
+	selector part
+}
+
+// readNodes reads `descriptors`. The parent is nil at the top.
+func (p *parser) readNodes(d *Domain, parent *Node, list field) {
+	for _, item := range p.items(list) {
+		m, ok := p.fields(field{"a descriptor", item.key, item.value}, nodeSection)
+		if !ok {
+			continue
+		}
+		n := p.readNode(d, parent, m)
+		if cost, ok := p.integer(m.get("cost"), 0, bucket.MaxCount); ok {
+			p.agree(n, m.get("cost"), cost)
+			n.Cost, n.HasCost = cost, true
+		}
+		p.readCompatibility(n, m)
+		shadow := p.flag(m.get("shadow_mode"))
+		for _, limit := range p.items(m.get("rate_limit")) {
+			p.readLimit(d, n, limit, shadow)
+		}
+		p.readNodes(d, n, m.get("descriptors"))
+	}
+}
+
+// readNode returns the node for the mapping's key and selector: an earlier sibling, or a new one.
+func (p *parser) readNode(d *Domain, parent *Node, m mapping) *Node {
+	before := len(p.problems)
+	n := &Node{Position: p.position(m.node), parent: parent, depth: 1}
+	n.Key = p.requiredWord(m, "key", "name the descriptor entry that this rule is for")
+	if isGlob(n.Key) {
+		n.keyGlob = newGlob(n.Key)
+	}
+	p.readSelector(n, m, d.Keys[n.Key])
+	if m.faulty || len(p.problems) > before {
+		return n // kept out of the tree, where it could cause false conflicts
+	}
+	n.ShareThreshold = p.flag(m.get("share_threshold"))
+	if n.ShareThreshold && n.keyGlob == nil && n.values == nil && n.regex == nil {
+		p.fail(m.get("share_threshold").key, "`share_threshold` has nothing to share", "it needs `values`, `regex`, `cidr` or a `value` with `*`")
+	}
+	n.sharedAs, n.shares = n.Selector.part(), n.ShareThreshold
+
+	siblings, index := &d.Nodes, &d.index
+	if parent != nil {
+		siblings, index = &parent.Children, &parent.index
+		n.depth, n.shares = parent.depth+1, n.shares || parent.shares
+	}
+	id := nodeID{index, n.Key, n.sharedAs}
+	if first := p.nodes[id]; first != nil {
+		if first.ShareThreshold != n.ShareThreshold {
+			p.fail(m.node, "`share_threshold` conflicts with the same descriptor at "+first.Position.String(), "set it on both, or on neither")
+		}
+		return first
+	}
+	p.nodes[id] = n
+	n.order, n.path = len(*siblings), nodePath(n)
+	*siblings = append(*siblings, n)
+	index.add(n)
+	return n
+}
+
+func (p *parser) readSelector(n *Node, m mapping, opts KeyOptions) {
+	for _, kind := range []SelectorKind{Value, Values, Regex, CIDR} {
+		f := m.get(kind.String())
+		if f.value == nil {
+			continue
+		}
+		if kind == Value {
+			if text, _ := p.text(f); text == "" {
+				continue // envoyproxy/ratelimit reads an empty value as none
+			}
+		}
+		if n.Selector.Kind != AnyValue {
+			p.fail(f.key, quoted(f.name)+" cannot stand beside "+quoted(n.Selector.Kind.String()), "give each its own descriptor")
+			continue
+		}
+		n.Selector.Kind = kind
+		items := p.items(f)
+		switch {
+		case len(items) == 0:
+			p.fail(f.key, quoted(f.name)+" is empty", "fill it in, or remove it to match any value")
+		case kind == Regex:
+			p.readRegex(n, f)
+		default:
+			p.readValues(n, items, opts)
+		}
+	}
+}
+
+func (p *parser) readValues(n *Node, items []field, opts KeyOptions) {
+	var set valueSet
+	values := make([]string, 0, len(items))
+	for _, item := range items {
+		text, ok := p.text(item)
+		if !ok {
+			continue
+		}
+		if n.Selector.Kind != CIDR {
+			values = append(values, opts.rewriteRule(text))
+		} else if r, ok := parseRange(text); ok {
+			set.addRange(r, 0)
+			values = append(values, r.String())
+		} else {
+			p.fail(item.value, "not an address or a CIDR range", "write one like 10.0.0.0/8 or 2001:db8::/32")
+		}
+	}
+	slices.Sort(values)
+	n.Selector.Values = slices.Compact(values)
+	if n.Selector.Kind == Values || n.Selector.Kind == Value && isGlob(values[0]) {
+		for _, value := range n.Selector.Values {
+			set.addText(value, 0)
+		}
+	}
+	if set.size > 0 {
+		kept := set // so that a plain value, the usual case, allocates no set
+		n.values = &kept
+	}
+}
+
+func (p *parser) readRegex(n *Node, f field) {
+	text, ok := p.word(f)
+	if !ok {
+		return
+	}
+	// Parsed alone first, or `a)|(b` would escape the anchors.
+	_, err := syntax.Parse(text, syntax.Perl)
+	if err == nil {
+		n.regex, err = regexp.Compile(`\A(?:` + text + `)\z`)
+	}
+	if err != nil {
+		msg := "invalid regex"
+		if cause := (*syntax.Error)(nil); errors.As(err, &cause) {
+			msg += ": " + cause.Code.String() // the whole error would quote the value
+		}
+		p.fail(f.value, msg, "the syntax is RE2's")
+	}
+	n.Selector.Values = []string{text}
+}
+
+// readCompatibility reads the keys that are kept for envoyproxy/ratelimit's sake.
+func (p *parser) readCompatibility(n *Node, m mapping) {
+	p.readFlag(n, m.get("quota_mode"), &n.QuotaMode)
+	p.readFlag(n, m.get("detailed_metric"), &n.DetailedMetric)
+	p.readFlag(n, m.get("value_to_metric"), &n.ValueToMetric)
+	for _, f := range p.pairs(m.get("metadata")) {
+		var value any
+		if err := f.value.Decode(&value); err != nil {
+			p.fail(f.value, "the metadata cannot be read", "look for a repeated key or a wrong tag")
+			continue
+		}
+		if first, ok := n.Metadata[f.name]; ok && !reflect.DeepEqual(first, value) {
+			p.fail(f.value, "metadata "+quoted(f.name)+" conflicts with that of the same descriptor at "+n.Position.String(), "make them agree, or remove one")
+		}
+		if n.Metadata == nil {
+			n.Metadata = map[string]any{}
+		}
+		n.Metadata[f.name] = value
+	}
+}
+
+func (p *parser) readFlag(n *Node, f field, dst *bool) {
+	if f.present() {
+		*dst = p.flag(f)
+		p.agree(n, f, *dst)
+	}
+}

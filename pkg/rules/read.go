@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A File is the path and content of one rule file.
+type File struct {
+	Path string
+	Data []byte
+}
+
+// Read returns the file at path, or the rule files below it in path order.
+// It follows links, and skips names that start with a dot. A blank file, or a
+// folder with no rule file, is an error: someone may be writing it.
+func Read(path string) ([]File, error) {
+	var r reader
+	if err := r.visit(path, true); err != nil {
+		return nil, fmt.Errorf("reading rules: %w", err)
+	}
+	if len(r.files) == 0 {
+		return nil, fmt.Errorf("reading rules: %s holds no *.yaml or *.yml file", path)
+	}
+	slices.SortFunc(r.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	var blank Problems
+	for _, f := range r.files {
+		if len(bytes.TrimSpace(f.Data)) == 0 {
+			blank = append(blank, noRules(f.Path))
+		}
+	}
+	if blank != nil {
+		return nil, blank
+	}
+	return r.files, nil
+}
+
+func noRules(file string) Problem {
+	return Problem{Position{file, 1, 1}, "the file holds no rules", "start it with `domain:`, or remove it"}
+}
+
+type reader struct {
+	files   []File
+	folders []fs.FileInfo // each is read once, however many links lead to it
+}
+
+func (r *reader) visit(path string, isRoot bool) error {
+	ext := filepath.Ext(path)
+	wanted := isRoot || ext == ".yaml" || ext == ".yml"
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && (wanted || !os.IsNotExist(err)):
+		return err
+	case err != nil:
+		return nil
+	case info.IsDir():
+		return r.visitFolder(path, info)
+	case !wanted:
+		return nil
+	case !isRoot && !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	data, err := os.ReadFile(path) //nolint:gosec // The operator names the rules.
+	r.files = append(r.files, File{path, data})
+	return err
+}
+
+func (r *reader) visitFolder(path string, info fs.FileInfo) error {
+	if slices.ContainsFunc(r.folders, func(seen fs.FileInfo) bool { return os.SameFile(seen, info) }) {
+		return nil
+	}
+	r.folders = append(r.folders, info)
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), ".") {
+			continue
+		}
+		if err := r.visit(filepath.Join(path, e.Name()), false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hashFiles names the files by their paths below the folder that holds them
+// all, so that replicas agree wherever they mount it.
+func hashFiles(files []File) string {
+	root, _ := filepath.Split(files[0].Path)
+	for _, f := range files {
+		for !strings.HasPrefix(f.Path, root) {
+			root, _ = filepath.Split(root[:len(root)-1])
+		}
+	}
+	var texts []string
+	for _, f := range files {
+		texts = append(texts, filepath.ToSlash(f.Path[len(root):]), string(f.Data))
+	}
+	return digest(texts)[:16]
+}

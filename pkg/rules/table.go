@@ -1,0 +1,49 @@
+package rules
+
+// A table maps strings to values. Most hold a handful, which a scan finds
+// sooner than a hash would. The zero table is empty.
+type table[V any] struct {
+	few  []tableRow[V]
+	many map[string]V
+}
+
+type tableRow[V any] struct {
+	key   string
+	value V
+}
+
+const maxScannedRows = 8
+
+// get returns the key's value, or the zero value.
+func (t *table[V]) get(key string) (value V) {
+	if t.many != nil {
+		return t.many[key]
+	}
+	for i := range t.few {
+		if t.few[i].key == key {
+			return t.few[i].value
+		}
+	}
+	return value
+}
+
+func (t *table[V]) put(key string, value V) {
+	for i := range t.few {
+		if t.few[i].key == key {
+			t.few[i].value = value
+			return
+		}
+	}
+	if len(t.few) == maxScannedRows {
+		t.many = map[string]V{}
+		for _, row := range t.few {
+			t.many[row.key] = row.value
+		}
+		t.few = nil
+	}
+	if t.many != nil {
+		t.many[key] = value
+	} else {
+		t.few = append(t.few, tableRow[V]{key, value})
+	}
+}
