@@ -1,0 +1,16 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /weir ./cmd/weir
+
+FROM gcr.io/distroless/static-debian12:nonroot
+COPY --from=build /weir /usr/local/bin/weir
+# The image holds no rules, since the example's whitelisted key is public.
+# Mount yours at WEIR_RULES. The admin listener stays on loopback.
+ENV WEIR_RULES=/etc/weir/rules WEIR_GRPC=:8081 WEIR_HTTP=:8080
+EXPOSE 8080 8081
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/weir"]
+CMD ["serve"]
