@@ -1,0 +1,29 @@
+# Programs on PATH win over those that scripts/install-tools fetched.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: build run test lint demo
+
+# Build bin/weir.
+build:
+	go build -o bin/weir ./cmd/weir
+
+# Serve the example rules on the embedded store. Needs only Go.
+run: build
+	bin/weir serve --rules rules
+
+# Run every test. For the race detector: make test TESTFLAGS=-race
+test:
+	@scripts/install-tools test || test -z "$$CI"
+	go test $(TESTFLAGS) ./...
+	@scripts/install-tools --check test || echo "WARNING: the tests that need these programs were SKIPPED." >&2
+
+lint:
+	@scripts/install-tools lint
+	go vet ./...
+	golangci-lint run --allow-parallel-runners
+	shellcheck .ci/run scripts/*
+
+# Limit a burst through Envoy, Weir and Redis, without Docker.
+demo: build
+	@scripts/install-tools demo
+	@scripts/demo
