@@ -23,27 +23,47 @@ const (
 // A file lock keeps test processes that run side by side from sharing one.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
+	return loopback(FreePorts(t, 1))
+}
+
+// FreePorts reserves n ports in a row as FreeAddr does, and returns the first.
+func FreePorts(t testing.TB, n int) int {
+	t.Helper()
+	start, run := rand.IntN(portCount), 0
+	for i := range portCount {
+		port := firstPort + (start+i)%portCount
+		if port == firstPort {
+			run = 0
+		}
+		if !reserve(t, port) {
+			run = 0
+		} else if run++; run == n {
+			return port - n + 1
+		}
+	}
+	t.Fatalf("no %d free ports in a row from %d to %d", n, firstPort, firstPort+portCount-1)
+	return 0
+}
+
+func reserve(t testing.TB, port int) bool {
+	t.Helper()
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("weir-test-ports-%d", os.Getuid()))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	start := rand.IntN(portCount)
-	for i := range portCount {
-		port := strconv.Itoa(firstPort + (start+i)%portCount)
-		lock, err := os.OpenFile(filepath.Join(dir, port), os.O_CREATE|os.O_RDWR, 0o600)
-		if err != nil {
-			t.Fatal(err)
-		}
-		addr := net.JoinHostPort("127.0.0.1", port)
-		if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil && canListen(addr) {
-			t.Cleanup(func() { lock.Close() })
-			return addr
-		}
-		lock.Close()
+	lock, err := os.OpenFile(filepath.Join(dir, strconv.Itoa(port)), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Fatalf("no free port from %d to %d", firstPort, firstPort+portCount-1)
-	return ""
+	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil || !canListen(loopback(port)) {
+		lock.Close()
+		return false
+	}
+	t.Cleanup(func() { lock.Close() })
+	return true
 }
+
+func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 func canListen(addr string) bool {
 	if runtime.GOOS == "linux" { // elsewhere net.Listen takes this lock itself

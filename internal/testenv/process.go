@@ -6,12 +6,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
 
 // patience bounds every wait. It is long because only a failing test uses it up.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // Eventually waits until done reports true, and fails the test if it never does.
 func Eventually(t testing.TB, what string, done func() bool) {
@@ -35,13 +36,34 @@ type Process struct {
 // Start runs cmd and keeps its output.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
+	return start(t, cmd, syscall.SIGKILL)
+}
+
+// StartScript is Start for make or a shell script. It ends cmd with SIGTERM,
+// which lets it end its own children.
+func StartScript(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := start(t, cmd, syscall.SIGTERM)
+	t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM) // fails only when it has already ended
+		select {
+		case <-p.exited:
+		case <-time.After(patience):
+			t.Errorf("%s did not end on SIGTERM", p.name)
+		}
+	})
+	return p
+}
+
+func start(t testing.TB, cmd *exec.Cmd, onParentDeath syscall.Signal) *Process {
+	t.Helper()
 	log, err := os.CreateTemp(t.TempDir(), "output")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	dieWithParent(cmd)
+	dieWithParent(cmd, onParentDeath)
 	p := &Process{t: t, name: filepath.Base(cmd.Path), cmd: cmd, logPath: log.Name(), exited: make(chan struct{})}
 
 	started := make(chan error)

@@ -2,7 +2,10 @@
 
 package testenv
 
-import "os/exec"
+import (
+	"os/exec"
+	"syscall"
+)
 
 // dieWithParent needs Linux. Elsewhere only the test's cleanup ends a child.
-func dieWithParent(*exec.Cmd) {}
+func dieWithParent(*exec.Cmd, syscall.Signal) {}
