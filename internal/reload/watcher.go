@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fsnotify/fsnotify"
 	"github.com/sirupsen/logrus"
 
 	"github.com/weir-ratelimit/weir/pkg/rules"
@@ -118,6 +119,8 @@ func (w *Watcher) wait(ctx context.Context, poll <-chan time.Time, events *notif
 		case event := <-events.changes:
 			if w.listing.holds(event.Name) {
 				why = touched
+			} else if event.Op == fsnotify.Write {
+				continue // a log file beside the rules, say
 			}
 			if gathered == nil {
 				gathered = time.After(eventDelay)
