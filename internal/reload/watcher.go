@@ -9,6 +9,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -69,6 +71,9 @@ func (w *Watcher) Request() {
 // Watch calls report once for each new version, with its rules or with what
 // is wrong with it, until ctx ends.
 func (w *Watcher) Watch(ctx context.Context, report func(*rules.Set, error)) {
+	if info, err := os.Stat(w.path); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		return // as in --rules <(command): a second read would find nothing, or block
+	}
 	events := &notifier{log: w.log}
 	if w.notify {
 		events.open()
