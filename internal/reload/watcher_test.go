@@ -195,7 +195,7 @@ func TestBadVersionIsReportedOnce(t *testing.T) {
 func TestHalfWrittenFileIsNotApplied(t *testing.T) {
 	simulated(t, func(f tree, _ *Watcher, reads *atomic.Int64, after func(time.Duration) string) {
 		before := reads.Load()
-		f.write("a.yaml", "half")
+		f.write("a.yaml", "halfway")
 		if got := after(pollInterval + settleTime/2); got != "" || reads.Load() == before {
 			f.t.Fatalf("reported %q after %d reads", got, reads.Load()-before)
 		}
