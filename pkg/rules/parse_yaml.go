@@ -7,7 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -39,31 +39,30 @@ func (p *parser) decode(data []byte) []*yaml.Node {
 	return roots
 }
 
-// failSyntax reports a YAML error. The library gives at most a line, so the
-// column is where that line's text starts.
+// failSyntax reports a YAML error. The library names at most the line where the
+// enclosing block starts, so this looks for the fewest lines that fail alike.
 func (p *parser) failSyntax(data []byte, err error) {
-	at := Position{p.file, 1, 1}
-	msg := strings.TrimPrefix(err.Error(), "yaml: ")
-	if m := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(msg); m != nil {
-		at.Line, _ = strconv.Atoi(m[1])
-		msg = m[2]
-	}
-	hint := "check the indentation, quotes and brackets on this line and those after it"
-	if strings.Contains(msg, "anchor") {
-		// The name may be the end of a secret, meant as a pattern.
-		if _, name, ok := strings.Cut(msg, "'"); ok {
-			name, _, _ = strings.Cut(name, "'")
-			if before, _, found := bytes.Cut(data, []byte("*"+name)); found {
-				at.Line = 1 + bytes.Count(before, []byte("\n"))
-			}
-		}
+	lines := bytes.SplitAfter(data, []byte("\n"))
+	line := sort.Search(len(lines)-1, func(i int) bool {
+		return firstError(bytes.Join(lines[:i+1], nil)).Error() == err.Error()
+	})
+	indent := len(lines[line]) - len(bytes.TrimLeft(lines[line], " "))
+	msg := regexp.MustCompile(`^yaml: (line \d+: )?`).ReplaceAllString(err.Error(), "")
+	hint := "check the indentation, quotes and brackets around this line"
+	if strings.Contains(msg, "unknown anchor") {
+		// Its name may be the end of a secret, meant as a pattern.
 		msg, hint = "an alias has no anchor", "put a pattern that starts with `*` in quotes"
 	}
-	if lines := bytes.Split(data, []byte("\n")); at.Line >= 1 && at.Line <= len(lines) {
-		line := lines[at.Line-1]
-		at.Col += len(line) - len(bytes.TrimLeft(line, " "))
+	p.problems = append(p.problems, Problem{Position{p.file, line + 1, indent + 1}, "invalid YAML: " + msg, hint})
+}
+
+// firstError returns io.EOF for valid YAML.
+func firstError(data []byte) error {
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		if err := decoder.Decode(&yaml.Node{}); err != nil {
+			return err
+		}
 	}
-	p.problems = append(p.problems, Problem{at, "invalid YAML: " + msg, hint})
 }
 
 // findAliasLoop returns an alias of one of the anchors that enclose it, or nil.
