@@ -3,7 +3,9 @@ package limiter
 import (
 	"time"
 
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // A Reason says why a request was allowed or refused.
@@ -31,6 +33,19 @@ type Decision struct {
 	Outcomes []Outcome     // one per limit met, shadow limits too
 	Binding  *Outcome      // the enforced limit that matters most, if any
 	Err      error         // why the store could not answer for some limit
+
+	now  bucket.Instant // by the store's clock
+	work workspace
+}
+
+// A workspace is memory that one check after another reuses.
+type workspace struct {
+	match    rules.Match
+	replaced []string
+	identity []byte
+	charges  []store.Bucket // one per outcome
+	batch    [1]store.Request
+	text     []byte
 }
 
 // Allowed reports whether the request may go ahead.
@@ -52,17 +67,104 @@ type Outcome struct {
 	Exceeded   bool          // the cost did not fit; a shadow limit refuses nothing even so
 	Degraded   bool          // decided without the store
 	Remaining  int64         // -1 if unknown
-	RetryAfter time.Duration // if exceeded, until the cost fits, or bucket.Never
+	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
 	FullAfter  time.Duration // until the bucket is full
+
+	bucket int // its place in the store's request
 }
 
 // ResetSeconds is the wait if the limit was exceeded and waiting helps, else
 // the time until the bucket is full, rounded up.
-func (o *Outcome) ResetSeconds() int64 { panic("not written") }
+func (o *Outcome) ResetSeconds() int64 {
+	if o.Exceeded && o.RetryAfter != bucket.Never {
+		return max(seconds(o.RetryAfter), 1)
+	}
+	return seconds(o.FullAfter)
+}
 
-// EachHeader calls add with the lower-case name and the value of each response
-// header. The value is valid only during that call.
-func (d *Decision) EachHeader(add func(name string, value []byte)) { panic("not written") }
+func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
 
-// AppendBody appends the JSON body of a refusal, and nothing for an allowed request.
-func (d *Decision) AppendBody(dst []byte) []byte { panic("not written") }
+// outranks reports whether o matters more to the client than other, which may be nil.
+func (o *Outcome) outranks(other *Outcome) bool {
+	switch {
+	case other == nil:
+		return true
+	case o.Limit.Shadow != other.Limit.Shadow:
+		return other.Limit.Shadow
+	case o.Exceeded != other.Exceeded:
+		return o.Exceeded
+	case o.Exceeded:
+		return o.RetryAfter > other.RetryAfter
+	case o.Remaining != other.Remaining:
+		return uint64(o.Remaining) < uint64(other.Remaining) // unknown, -1, counts as most
+	}
+	return o.FullAfter > other.FullAfter
+}
+
+// RetryAfter is how long a refused request must wait until every limit has room
+// for it. ok is false if the request was allowed, or if waiting does not help.
+func (d *Decision) RetryAfter() (wait time.Duration, ok bool) {
+	if d.Allowed() || d.Binding == nil {
+		return 0, false
+	}
+	for i := range d.Outcomes {
+		if o := &d.Outcomes[i]; !o.Limit.Shadow {
+			wait = max(wait, o.RetryAfter)
+		}
+	}
+	if wait == bucket.Never {
+		return 0, false
+	}
+	return wait, true
+}
+
+// Degraded reports whether an enforced limit was decided without the store.
+func (d *Decision) Degraded() bool {
+	for i := range d.Outcomes {
+		if o := &d.Outcomes[i]; o.Degraded && !o.Limit.Shadow {
+			return true
+		}
+	}
+	return false
+}
+
+// conclude turns the store's results into outcomes, statuses and a verdict.
+func (d *Decision) conclude(answered store.Request) {
+	refused := answered.Refused()
+	for i := range d.Outcomes {
+		o := &d.Outcomes[i]
+		b := &answered.Buckets[o.bucket]
+		o.read(b, refused)
+		d.now = max(d.now, b.Now)
+		if b.Err != nil {
+			d.Err = b.Err
+		}
+		status := &d.Statuses[o.Descriptor]
+		status.Refused = status.Refused || b.Refuses()
+		if o.outranks(status.Binding) {
+			status.Binding = o
+		}
+		if !o.Limit.Shadow && o.outranks(d.Binding) {
+			d.Binding = o
+		}
+	}
+	if refused {
+		d.Reason = OverLimit
+	} else if d.Binding != nil {
+		d.Reason = WithinLimit
+	}
+}
+
+func (o *Outcome) read(b *store.Bucket, refused bool) {
+	o.Exceeded, o.Degraded = b.Exceeded, b.Err != nil
+	if b.Err != nil {
+		o.Remaining = -1
+		return
+	}
+	o.Remaining = b.Limit.Remaining(b.State, b.Now)
+	o.FullAfter = b.Limit.FullAt(b.State, b.Now).Sub(b.Now)
+	// A bucket that is always charged may have had room for this request, and none for its retry.
+	if b.Exceeded || refused && b.Charged(refused) {
+		o.RetryAfter = b.Limit.Wait(b.State, b.Now, b.Cost)
+	}
+}

@@ -1,37 +1,51 @@
-// Package limiter decides requests.
+// Package limiter decides requests: it checks the lists, finds the limits that
+// each descriptor meets, charges their buckets in a store, and gives a verdict.
 package limiter
 
 import (
 	"context"
-	"time"
+	"sync/atomic"
 
 	"github.com/weir-ratelimit/weir/pkg/rules"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
-// Config says where a Limiter keeps its buckets. The zero Config keeps them in memory.
-type Config struct {
-	Redis        string        // a redis:// URL; empty for the embedded store
-	RedisTimeout time.Duration // how long a check waits for Redis; 0 means 50 ms
-	MaxBuckets   int           // bounds the embedded store; 0 means 10 million
+// A Limiter decides requests by its current rules. It is safe for concurrent use.
+type Limiter struct {
+	rules atomic.Pointer[rules.Set]
+	store store.Store
 }
 
-// A Limiter decides requests by its current rules. It is safe for concurrent use.
-type Limiter struct{}
+// New returns a limiter on a store, which it closes when it is closed itself.
+// It limits nothing until it has rules.
+func New(s store.Store) *Limiter { return &Limiter{store: s} }
 
-// Open assembles the stores that cfg describes. It does not wait for Redis.
-func Open(cfg Config) (*Limiter, error) { panic("not written") }
-
-// SetRules swaps the rules.
-func (l *Limiter) SetRules(set *rules.Set) { panic("not written") }
+// SetRules swaps the rules. What was spent stays spent.
+func (l *Limiter) SetRules(set *rules.Set) { l.rules.Store(set) }
 
 // Rules returns the current rules, or nil.
-func (l *Limiter) Rules() *rules.Set { panic("not written") }
+func (l *Limiter) Rules() *rules.Set { return l.rules.Load() }
 
-// Check decides a request.
-func (l *Limiter) Check(ctx context.Context, req Request) Decision { panic("not written") }
+// Check decides a request. It always gives a verdict, even if the store fails.
+func (l *Limiter) Check(ctx context.Context, req Request) Decision {
+	var d Decision
+	l.CheckInto(ctx, &req, &d)
+	d.work = workspace{} // copies of a Decision must not share it
+	return d
+}
 
 // CheckInto is Check that reuses d's memory. It keeps nothing of req.
-func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) { panic("not written") }
+func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
+	d.reset(len(req.Descriptors))
+	if set := l.rules.Load(); set != nil {
+		d.Domain = set.Domain(req.Domain)
+	}
+	if d.plan(req); len(d.Outcomes) == 0 {
+		return
+	}
+	l.store.Take(ctx, d.work.batch[:])
+	d.conclude(d.work.batch[0])
+}
 
 // Close releases the stores.
-func (l *Limiter) Close() error { panic("not written") }
+func (l *Limiter) Close() error { return l.store.Close() }

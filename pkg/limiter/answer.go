@@ -1,0 +1,142 @@
+package limiter
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// maxIETFInteger is the largest number that a structured header may hold.
+const maxIETFInteger = 999_999_999_999_999
+
+// EachHeader calls add with the lower-case name and the value of each response
+// header. The value is valid only during that call. No value holds a client's
+// text or a control character. It must not be called concurrently on one Decision.
+func (d *Decision) EachHeader(add func(name string, value []byte)) {
+	if d.work.text == nil {
+		d.work.text = make([]byte, 0, 256)
+	}
+	text := d.work.text
+	if o := d.Binding; o != nil && d.Domain.Headers&rules.XRateLimitHeaders != 0 {
+		add("x-ratelimit-limit", strconv.AppendInt(text, o.Limit.Capacity(), 10))
+		add("x-ratelimit-remaining", strconv.AppendInt(text, o.Remaining, 10))
+		if o.Remaining >= 0 {
+			add("x-ratelimit-reset", strconv.AppendInt(text, d.resetAt(), 10))
+		}
+	}
+	if o := d.Binding; o != nil && d.Domain.Headers&rules.IETFHeaders != 0 {
+		add("ratelimit-policy", d.appendPolicies(text))
+		if o.Remaining >= 0 {
+			add("ratelimit", appendParameters(d.appendPolicyName(text, o), ";r=", o.Remaining, ";t=", o.ResetSeconds()))
+		}
+	}
+	if d.Degraded() && d.Domain.Headers != 0 {
+		add("x-ratelimit-policy", append(text, "degraded"...))
+	}
+	if wait, ok := d.RetryAfter(); ok {
+		add("retry-after", strconv.AppendInt(text, max(seconds(wait), 1), 10))
+	}
+	if !d.Allowed() {
+		add("content-type", append(text, "application/json"...))
+	}
+}
+
+// resetAt is the Unix time, rounded up, when the binding limit is full.
+func (d *Decision) resetAt() int64 {
+	return (int64(d.now.Add(d.Binding.FullAfter)) + 999_999) / 1_000_000
+}
+
+// appendPolicies lists each enforced limit once.
+func (d *Decision) appendPolicies(dst []byte) []byte {
+	for i := range d.Outcomes {
+		o := &d.Outcomes[i]
+		if o.Limit.Shadow || slices.ContainsFunc(d.Outcomes[:i], func(before Outcome) bool { return before.Limit == o.Limit }) {
+			continue
+		}
+		if len(dst) > 0 {
+			dst = append(dst, ", "...)
+		}
+		quota, window := ietfRate(o.Limit)
+		dst = appendParameters(d.appendPolicyName(dst, o), ";q=", quota, ";w=", window)
+	}
+	return dst
+}
+
+// ietfRate restates a rate over a longer window until both are whole numbers.
+func ietfRate(l *rules.Limit) (quota, window int64) {
+	count, period := l.Count, l.Period.Seconds()
+	for scale := 1.0; scale <= 1000; scale *= 10 {
+		quota, window = int64(count*scale+1e-6), int64(period*scale+1e-6)
+		if count*scale-float64(quota) < 1e-6 && period*scale-float64(window) < 1e-6 {
+			break
+		}
+	}
+	return quota, max(window, 1)
+}
+
+// appendPolicyName quotes the limit's label, with its period if another limit has that label too.
+func (d *Decision) appendPolicyName(dst []byte, o *Outcome) []byte {
+	dst = append(dst, '"')
+	for _, c := range []byte(o.Limit.Label) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			c = '_'
+		}
+		dst = append(dst, c)
+	}
+	if slices.ContainsFunc(d.Outcomes, func(other Outcome) bool {
+		return other.Limit != o.Limit && other.Limit.Label == o.Limit.Label && !other.Limit.Shadow
+	}) {
+		dst = append(strconv.AppendFloat(append(dst, '-'), o.Limit.Period.Seconds(), 'f', -1, 64), 's')
+	}
+	return append(dst, '"')
+}
+
+func appendParameters(dst []byte, first string, a int64, second string, b int64) []byte {
+	dst = strconv.AppendInt(append(dst, first...), min(a, maxIETFInteger), 10)
+	return strconv.AppendInt(append(dst, second...), min(b, maxIETFInteger), 10)
+}
+
+// AppendBody appends the JSON body of a refusal, and nothing for an allowed
+// request. A detail that does not apply is null. It is written by hand because
+// refusals come in floods.
+func (d *Decision) AppendBody(dst []byte) []byte {
+	if d.Allowed() {
+		return dst
+	}
+	code, message := d.Reason.refusal()
+	dst = append(append(append(dst, `{"error":{"code":"`...), code...), `","message":`...)
+	o := d.Binding
+	if o != nil && o.Limit.Message != "" && d.Reason == OverLimit {
+		quoted, _ := json.Marshal(o.Limit.Message) // a string always encodes
+		dst = append(dst, quoted...)
+	} else {
+		dst = append(append(append(dst, '"'), message...), '"')
+	}
+	if o == nil {
+		return append(dst, `,"details":{"limit":null,"window_seconds":null,"retry_after_seconds":null,"reset_at":null}}}`...)
+	}
+	dst = strconv.AppendInt(append(dst, `,"details":{"limit":`...), o.Limit.Capacity(), 10)
+	dst = strconv.AppendFloat(append(dst, `,"window_seconds":`...), o.Limit.Period.Seconds(), 'f', -1, 64)
+	dst = append(dst, `,"retry_after_seconds":`...)
+	if wait, ok := d.RetryAfter(); ok {
+		dst = strconv.AppendInt(dst, max(seconds(wait), 1), 10)
+	} else {
+		dst = append(dst, "null"...)
+	}
+	if o.Remaining < 0 {
+		return append(dst, `,"reset_at":null}}}`...)
+	}
+	dst = time.Unix(d.resetAt(), 0).UTC().AppendFormat(append(dst, `,"reset_at":"`...), time.RFC3339)
+	return append(dst, `"}}}`...)
+}
+
+// refusal is the code and the default message of a refusal's body.
+func (r Reason) refusal() (code, message string) {
+	if r == Blacklisted {
+		return "BLOCKED", "This client is blocked."
+	}
+	return "RATE_LIMIT_EXCEEDED", "Too many requests."
+}

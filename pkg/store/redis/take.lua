@@ -1,0 +1,244 @@
+#!lua
+-- Decides a batch of requests: reads each bucket once, and writes it at most once.
+-- The arithmetic is package bucket's, operation for operation.
+--
+-- With the line above, a server that cannot write (a replica, or one out of
+-- memory) refuses the script before it starts, never half-way.
+--
+-- KEYS     the buckets, each once, all in one Cluster slot
+-- ARGV[1]  the requests: each a count of buckets, then that many CHARGE records;
+--          a calendar window's record is followed by BOUNDS
+-- ARGV[2]  for tests only: the time, in place of the server's
+-- returns  the time, then for each record a verdict byte and a summary of its state
+--
+-- Times are microseconds since 1970. A stored value is STATE, then a log's ENTRY records.
+local CHARGE = '<BBBBHddddd' -- algorithm, align, shadow, always, key, count, period, capacity, cost, window
+local BOUNDS = '<ddd' -- the ends of three calendar windows around the caller's time
+local STATE, STATE_SIZE = '<ddd', 24 -- at, spent, carry
+local ENTRY, ENTRY_SIZE = '<dd', 16 -- at, cost
+
+local TOKEN_BUCKET, FIXED_WINDOW, SLIDING_COUNTER, SLIDING_LOG = 0, 1, 2, 3
+local FIRST_REQUEST, CALENDAR = 1, 2
+local MAX_SPENT, HORIZON = 11, 100 * 365 * 86400e6
+local EXACT_ENTRIES, SUMMARY_ENTRIES = 1024, 32
+
+local call, pack, read = redis.call, struct.pack, struct.unpack
+local floor, ceil, min, max = math.floor, math.ceil, math.min, math.max
+
+local now
+if ARGV[2] then
+  now = tonumber(ARGV[2])
+else
+  local time = call('TIME')
+  now = time[1] * 1e6 + time[2]
+end
+
+-- Sliding logs. b.log holds the ENTRY records, oldest first.
+
+local function settle_log(b)
+  if b.log == '' or b.spent <= 0 then
+    b.at, b.spent, b.log = 0, 0, ''
+  else
+    b.at = read(ENTRY, b.log, #b.log - ENTRY_SIZE + 1)
+  end
+end
+
+local function pop_newest(b)
+  local at, cost = read(ENTRY, b.log, #b.log - ENTRY_SIZE + 1)
+  b.log = b.log:sub(1, -ENTRY_SIZE - 1)
+  return at, cost
+end
+
+local function drop_old(b)
+  local pos = 1
+  while pos <= #b.log do
+    local at, cost, after = read(ENTRY, b.log, pos)
+    if at + b.period > now then break end
+    b.spent, pos = b.spent - cost, after
+  end
+  if pos > 1 then b.log = b.log:sub(pos) end
+  settle_log(b)
+end
+
+local function record(b, cost)
+  local at, grain = max(now, b.at), 1
+  if #b.log >= EXACT_ENTRIES * ENTRY_SIZE then grain = floor(b.period / EXACT_ENTRIES) + 1 end
+  b.spent = b.spent + cost
+  if b.log ~= '' and floor(at / grain) == floor(b.at / grain) then
+    cost = cost + select(2, pop_newest(b))
+  end
+  b.log = b.log .. pack(ENTRY, at, cost)
+  settle_log(b)
+end
+
+local function unrecord(b, amount)
+  local size, rest = #b.log, ''
+  while amount > 0 and size > 0 do
+    size = size - ENTRY_SIZE
+    local at, cost = read(ENTRY, b.log, size + 1)
+    local taken = min(amount, cost)
+    amount, b.spent = amount - taken, b.spent - taken
+    if cost > taken then rest = pack(ENTRY, at, cost - taken) end
+  end
+  b.log = b.log:sub(1, size) .. rest
+  settle_log(b)
+end
+
+-- Returns a count of entries, and the entries.
+local function summarize_log(b)
+  if #b.log <= SUMMARY_ENTRIES * ENTRY_SIZE then return pack('B', #b.log / ENTRY_SIZE) .. b.log end
+  local short, pos, at, cost = max(b.cost, 1) - (b.capacity - b.spent), 1, 0, 0
+  repeat
+    at, cost, pos = read(ENTRY, b.log, pos)
+    short = short - cost
+  until short <= 0 or pos > #b.log
+  local newest_at, newest_cost = read(ENTRY, b.log, #b.log - ENTRY_SIZE + 1)
+  return pack('<Bdddd', 2, at, b.spent - newest_cost, newest_at, newest_cost)
+end
+
+-- All algorithms.
+
+local function window_end(b)
+  if b.align == FIRST_REQUEST then return now + b.period end
+  if b.align ~= CALENDAR then return now - now % b.period + b.period end
+  if now < b.end1 then return b.end1 end
+  if now < b.end2 then return b.end2 end
+  if now < b.end3 then return b.end3 end
+  return now - (now - b.end3) % b.period + b.period -- the caller's clock is whole windows behind
+end
+
+-- Sets b's state from a stored value, as it stands now, and returns its room.
+local function advance(b, value)
+  local algorithm, capacity, period = b.algorithm, b.capacity, b.period
+  local at, spent, carry = 0, 0, 0
+  if value and #value >= STATE_SIZE then at, spent, carry = read(STATE, value) end
+  if algorithm == SLIDING_LOG then
+    b.at, b.spent, b.carry, b.log = at, spent, 0, value and value:sub(STATE_SIZE + 1) or ''
+    drop_old(b)
+    return capacity - b.spent
+  end
+
+  if spent > capacity and not b.always then spent = capacity end
+  local overlap = 0
+  if algorithm == TOKEN_BUCKET then
+    if spent > MAX_SPENT * capacity then spent = MAX_SPENT * capacity end
+    if now > at then
+      if spent > 0 then
+        local progress = (now - at) * b.count + carry
+        local earned = floor(progress / period)
+        spent, carry = spent - earned, progress - earned * period
+      end
+      at = now
+    end
+    if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
+  elseif algorithm == FIXED_WINDOW then
+    if now >= at or spent == 0 then at, spent = window_end(b), 0 end
+  else
+    if spent == 0 and carry == 0 or now >= at + period then
+      at, spent, carry = window_end(b), 0, 0
+    elseif now >= at then
+      at, spent, carry = at + period, 0, spent
+    end
+    carry = min(carry, capacity)
+    overlap = min(ceil(carry * min(at - now, period) / period), carry)
+  end
+  b.at, b.spent, b.carry = at, spent, carry
+  return capacity - spent - overlap
+end
+
+local function spend(b, cost)
+  if b.algorithm == SLIDING_LOG then return record(b, min(cost, MAX_SPENT * b.capacity)) end
+  local spent = b.spent + cost
+  if b.algorithm == TOKEN_BUCKET and spent > MAX_SPENT * b.capacity then spent = MAX_SPENT * b.capacity end
+  b.spent = spent
+end
+
+local function refund(b, amount)
+  if b.algorithm == SLIDING_LOG then return unrecord(b, amount) end
+  b.spent = b.spent - amount
+  if b.spent <= 0 then
+    b.spent, b.carry = 0, b.algorithm == SLIDING_COUNTER and max(b.carry + b.spent, 0) or 0
+  end
+end
+
+-- Returns when b's key will say nothing, in milliseconds, or 0 if it says nothing now.
+local function expiry(b)
+  local at = b.at
+  if b.spent == 0 then
+    if b.carry == 0 then return 0 end
+  elseif b.algorithm == TOKEN_BUCKET then
+    local wait = ceil((b.spent * b.period - b.carry) / b.count)
+    at = at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait)
+  elseif b.algorithm ~= FIXED_WINDOW then
+    at = at + b.period
+  end
+  return ceil(at / 1000)
+end
+
+-- The batch.
+
+local values = call('MGET', unpack(KEYS))
+local written, extended = {}, {} -- by key: the new expiry
+local reply, replied = {pack('<d', now)}, 1
+local buckets = {} -- of the request in hand; the tables are reused
+
+-- Makes b's state the key's value, and returns its STATE record.
+local function save(b)
+  local state, expires = pack(STATE, b.at, b.spent, b.carry), expiry(b)
+  written[b.key], extended[b.key] = expires, nil
+  values[b.key] = expires > 0 and (b.algorithm == SLIDING_LOG and state .. b.log or state)
+  return state
+end
+
+local input, pos = ARGV[1], 1
+while pos <= #input do
+  local size, refused = 0, false
+  size, pos = read('<H', input, pos)
+
+  for i = 1, size do
+    local b = buckets[i] or {
+      algorithm = 0, align = 0, always = false, key = 0, count = 0, period = 0, capacity = 0, cost = 0,
+      at = 0, spent = 0, carry = 0, exceeded = false,
+    }
+    buckets[i] = b
+    local shadow, always, window
+    b.algorithm, b.align, shadow, always, b.key, b.count, b.period, b.capacity, b.cost, window, pos = read(CHARGE, input, pos)
+    b.always = always == 1
+    if b.align == CALENDAR then b.end1, b.end2, b.end3, pos = read(BOUNDS, input, pos) end
+
+    local room = advance(b, values[b.key])
+    b.exceeded = b.cost >= 0 and (room < b.cost or room < 1)
+    if b.exceeded and shadow == 0 then refused = true end
+    if b.cost < 0 and (window == 0 or window == b.at) then
+      refund(b, -b.cost)
+      save(b)
+    end
+  end
+
+  for i = 1, size do
+    local b, state = buckets[i], nil
+    if b.cost > 0 and (b.always or not refused and not b.exceeded) then
+      spend(b, b.cost)
+      state = save(b)
+    else
+      state = pack(STATE, b.at, b.spent, b.carry)
+      -- After a cut, a bucket that is refusing must outlive its old schedule.
+      if b.cost > 0 and b.exceeded and b.spent > 0 and b.algorithm == TOKEN_BUCKET then
+        extended[b.key] = max(expiry(b), extended[b.key] or 0)
+      end
+    end
+    reply[replied + 1] = b.exceeded and '\1' or '\0'
+    reply[replied + 2] = b.algorithm == SLIDING_LOG and state .. summarize_log(b) or state
+    replied = replied + 2
+  end
+end
+
+for k = 1, #KEYS do
+  if written[k] == 0 then
+    call('DEL', KEYS[k])
+  elseif written[k] then
+    call('SET', KEYS[k], values[k], 'PXAT', written[k])
+  end
+  if extended[k] then call('PEXPIREAT', KEYS[k], extended[k], 'GT') end
+end
+return table.concat(reply)

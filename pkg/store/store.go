@@ -1,0 +1,83 @@
+// Package store is the contract between a limiter and the places that keep
+// its buckets.
+package store
+
+import (
+	"context"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+)
+
+// A Store keeps buckets. It is safe for concurrent use.
+type Store interface {
+	// Take decides each request, in order, and fills in every bucket's Result.
+	// It keeps no reference to the batch after it returns.
+	Take(ctx context.Context, batch []Request)
+	// Close releases the store's resources.
+	Close() error
+}
+
+// A Request is charged to all its buckets or to none. Only refunds and buckets
+// that are charged Always apply regardless.
+//
+// A key appears once, except that a refund may come before a charge.
+type Request struct {
+	Buckets []Bucket
+}
+
+// Refused reports, after Take, whether any bucket refused the request.
+func (r Request) Refused() bool {
+	for i := range r.Buckets {
+		if r.Buckets[i].Refuses() {
+			return true
+		}
+	}
+	return false
+}
+
+// A Key names a bucket. It is a collision-resistant hash, never a client's value.
+type Key [16]byte
+
+// A Bucket is one charge of a request, and after Take its result.
+type Bucket struct {
+	Key    Key
+	Group  uint32 // buckets of one group share a Redis Cluster slot
+	Limit  *bucket.Limit
+	Cost   int64 // up to bucket.MaxCost; negative refunds, and 0 only checks
+	Shadow bool  // it cannot refuse; a cost that does not fit is left uncharged
+	Always bool  // it is charged whatever the verdict, into debt if need be
+
+	// Window, on a refund that undoes a charge, is that charge's State.At.
+	// A window that began since then gets nothing back.
+	Window bucket.Instant
+
+	Result
+}
+
+// A Result is how a bucket stands after a request.
+type Result struct {
+	Exceeded bool           // the cost did not fit
+	State    bucket.State   // as bucket.Limit.Summary gives it
+	Now      bucket.Instant // by the store's clock
+
+	// Err says that the store could not answer. The charge may have landed
+	// all the same, so it must not be sent again.
+	Err error
+}
+
+// Refuses reports whether the bucket stops its request.
+func (b *Bucket) Refuses() bool { return b.Exceeded && !b.Shadow }
+
+// Charged reports whether the bucket pays its cost, given the request's verdict.
+func (b *Bucket) Charged(refused bool) bool {
+	return b.Cost > 0 && (b.Always || !refused && !b.Exceeded)
+}
+
+// Undo returns the refund of an amount that b was charged.
+func (b *Bucket) Undo(amount int64) Bucket {
+	undo := Bucket{Key: b.Key, Group: b.Group, Limit: b.Limit, Cost: -amount, Shadow: b.Shadow, Always: b.Always}
+	if a := b.Limit.Algorithm; a == bucket.FixedWindow || a == bucket.SlidingWindowCounter {
+		undo.Window = b.State.At
+	}
+	return undo
+}
