@@ -156,7 +156,7 @@ func (d *Decision) conclude(answered store.Request) {
 }
 
 func (o *Outcome) read(b *store.Bucket, refused bool) {
-	o.Exceeded, o.Degraded = b.Exceeded, b.Err != nil
+	o.Exceeded, o.Degraded = b.Refuses() || b.Exceeded && o.Limit.Shadow, b.Err != nil
 	if b.Err != nil {
 		o.Remaining = -1
 		return
@@ -164,7 +164,7 @@ func (o *Outcome) read(b *store.Bucket, refused bool) {
 	o.Remaining = b.Limit.Remaining(b.State, b.Now)
 	o.FullAfter = b.Limit.FullAt(b.State, b.Now).Sub(b.Now)
 	// A bucket that is always charged may have had room for this request, and none for its retry.
-	if b.Exceeded || refused && b.Charged(refused) {
+	if o.Exceeded || refused && b.Charged(refused) {
 		o.RetryAfter = b.Limit.Wait(b.State, b.Now, b.Cost)
 	}
 }

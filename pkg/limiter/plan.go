@@ -43,8 +43,10 @@ func (d *Decision) plan(req *Request) {
 		d.work.replaced = append(d.work.replaced, m.Replaces...)
 		cost := descriptor.signedCost(req.Cost, m.Cost)
 		for _, met := range m.Limits {
+			charge := d.charge(met, cost)
+			charge.Shadow = charge.Shadow || descriptor.Refund && cost == 0 // not even a refund of nothing is refused
 			d.Outcomes = append(d.Outcomes, Outcome{Limit: met.Limit, Descriptor: i})
-			d.work.charges = append(d.work.charges, d.charge(met, cost))
+			d.work.charges = append(d.work.charges, charge)
 		}
 	}
 	if listing != rules.Unlisted {
@@ -188,12 +190,12 @@ func (d *Decision) gather() {
 }
 
 func merge(into, other *store.Bucket) {
-	cost := max(into.Cost, other.Cost)
+	cost, shadow := max(into.Cost, other.Cost), into.Shadow && other.Shadow
 	if cost < 0 {
 		cost = min(into.Cost, other.Cost)
 	}
 	if other.Limit.Capacity() < into.Limit.Capacity() {
 		*into = *other
 	}
-	into.Cost = cost
+	into.Cost, into.Shadow = cost, shadow
 }

@@ -21,12 +21,13 @@ const (
 )
 
 // rerank ranks slot i by b's result. A bucket that has refused keeps that rank
-// until it is half full again. At most three quarters of the table hold it, so
+// until it is half full again. At most three quarters of a full table hold it, so
 // that newcomers always find room.
 func (t *table) rerank(i int, b *store.Bucket) {
 	spent := 1 - float64(b.Limit.Remaining(b.State, b.Now))/float64(max(b.Limit.Capacity(), 1))
 	kept := t.ranks[i] == refusing && (b.Exceeded || spent >= 0.5)
-	if kept || b.Exceeded && t.protected < t.limit*3/4 {
+	roomy := t.protected < t.used*3/4 || t.used+t.logWeight <= t.limit*3/4
+	if kept || b.Exceeded && roomy {
 		t.setRank(i, refusing)
 	} else {
 		t.setRank(i, rank(spent*float64(empty)))

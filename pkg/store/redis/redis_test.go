@@ -1,0 +1,116 @@
+package redis
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/weir-ratelimit/weir/internal/storetest"
+	"github.com/weir-ratelimit/weir/internal/testenv"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
+)
+
+// open returns a store that is patient, unless opts say otherwise.
+func open(t testing.TB, opts Options) *Store {
+	t.Helper()
+	if opts.Timeout == 0 {
+		opts.Timeout = 10 * time.Second
+	}
+	s, err := Open(opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func direct(t testing.TB, addr string) *goredis.Client {
+	client := goredis.NewClient(&goredis.Options{Addr: addr})
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
+func perHour(count float64) store.Bucket {
+	return storetest.NewBucket(bucket.Limit{Count: count, Period: time.Hour})
+}
+
+func TestContract(t *testing.T) {
+	server := testenv.StartRedis(t)
+	storetest.Run(t, func(t *testing.T, now func() time.Time) store.Store {
+		return open(t, Options{URL: server.URL, Now: now})
+	})
+}
+
+func TestTheStoredFormat(t *testing.T) {
+	server, clock := testenv.StartRedis(t), storetest.NewClock()
+	s, client := open(t, Options{URL: server.URL, Now: clock.Now}), direct(t, server.Addr)
+	b := store.Bucket{Key: store.Key{1, 2, 3, 15: 255}, Limit: &bucket.Limit{Count: 6, Period: time.Minute}, Cost: 2}
+	storetest.Take(t, s, b)
+
+	const name = "weir:1:AQIDAAAAAAAAAAAAAAAA_w"
+	if got, want := client.Get(t.Context(), name).Val(), string(appendFloats(nil, float64(clock.At.UnixMicro()), 2, 0)); got != want {
+		t.Errorf("the value is %q, want %q", got, want)
+	}
+	expires := func() time.Duration {
+		return client.PExpireTime(t.Context(), name).Val() - time.Duration(clock.At.UnixNano())
+	}
+	if expires() != 20*time.Second {
+		t.Errorf("the key expires in %v, want 20s, when the bucket is full", expires())
+	}
+	b.Limit, b.Cost = &bucket.Limit{Count: 1, Period: time.Minute}, 1
+	if storetest.Take(t, s, b); expires() != time.Minute {
+		t.Errorf("refusing after a cut, the key expires in %v, want 1m", expires())
+	}
+}
+
+func TestWhatSpendsNothingLeavesNoKey(t *testing.T) {
+	server := testenv.StartRedis(t)
+	s, refunded := open(t, Options{URL: server.URL}), perHour(5)
+	storetest.Take(t, s, perHour(5), perHour(0))
+	storetest.Take(t, s, storetest.Costing(0, perHour(5)))
+	storetest.Take(t, s, storetest.Costing(-1, perHour(5)))
+	storetest.Take(t, s, refunded)
+	storetest.Take(t, s, storetest.Costing(-1, refunded))
+	if keys := direct(t, server.Addr).Keys(t.Context(), "*").Val(); len(keys) > 0 {
+		t.Fatalf("keys are left: %q", keys)
+	}
+}
+
+func TestARequestIsOneScriptCallByRedisClock(t *testing.T) {
+	server := testenv.StartRedis(t)
+	s, client := open(t, Options{URL: server.URL}), direct(t, server.Addr)
+	storetest.Take(t, s, perHour(5))
+	client.ConfigResetStat(t.Context())
+	storetest.Take(t, s, perHour(5), perHour(5), perHour(5))
+	stats := client.Info(t.Context(), "commandstats").Val()
+	for _, want := range []string{"evalsha:calls=1,", "time:calls=1,", "mget:calls=1,", "cmdstat_set:calls=3,"} {
+		if !strings.Contains(stats, want) {
+			t.Errorf("no %s in\n%s", want, stats)
+		}
+	}
+}
+
+func TestAFrozenRedisFailsEveryBucket(t *testing.T) {
+	server := testenv.StartRedis(t)
+	s := open(t, Options{URL: server.URL, Timeout: 20 * time.Millisecond})
+	server.Freeze()
+	batch := []store.Request{{Buckets: []store.Bucket{perHour(5), perHour(5)}}}
+	s.Take(context.Background(), batch)
+	for _, b := range batch[0].Buckets {
+		if b.Err == nil || b.Exceeded {
+			t.Errorf("got %+v, want an error", b.Result)
+		}
+	}
+}
+
+func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
+	for _, url := range []string{"redis://:hunter2@host:port", "http://:hunter2@host", "redis://:hunter2@host/x", ":hunter2@host"} {
+		if _, err := Open(Options{URL: url}); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", url, err)
+		}
+	}
+}
