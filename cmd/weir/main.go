@@ -10,10 +10,7 @@ import (
 )
 
 func main() {
-	if err := newRootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "weir:", err)
-		os.Exit(1)
-	}
+	os.Exit(exitCode(os.Stderr, newRootCommand().Execute()))
 }
 
 func newRootCommand() *cobra.Command {
