@@ -17,7 +17,8 @@ type File struct {
 }
 
 // Read returns the file at path, or the rule files below it in path order.
-// It follows links, and skips names that start with a dot. A blank file, or a
+// It follows links. It skips names that start with a dot, and scenario files:
+// *_test.yaml or *_test.yml with a top-level `tests` key. A blank file, or a
 // folder with no rule file, is an error: someone may be writing it.
 func Read(path string) ([]File, error) {
 	var r reader
@@ -66,7 +67,9 @@ func (r *reader) visit(path string, isRoot bool) error {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	data, err := os.ReadFile(path) //nolint:gosec // The operator names the rules.
-	r.files = append(r.files, File{path, data})
+	if f := (File{path, data}); isRoot || !isScenarioFile(f) {
+		r.files = append(r.files, f)
+	}
 	return err
 }
 

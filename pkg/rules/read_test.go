@@ -69,3 +69,18 @@ func TestHashFollowsContentNotPlace(t *testing.T) {
 		t.Errorf("hash %s, moved %s, changed %s", first, moved, changed)
 	}
 }
+
+func TestReadSkipsScenarioFiles(t *testing.T) {
+	root := folder(t, map[string]string{
+		"a_test.yaml": "domain: t\ntests: []", "b_test.yml": `{"tests": []}`, "broken_test.yaml": "tests:\n  - [",
+		"load_test.yaml": "domain: t\nblacklist:\n  tests: [a]", "misnamed.yaml": "tests: []",
+	})
+	files, err := Read(root)
+	var got []string
+	for _, f := range files {
+		got = append(got, filepath.Base(f.Path))
+	}
+	if want := []string{"load_test.yaml", "misnamed.yaml"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("read %v, %v; want %v", got, err, want)
+	}
+}

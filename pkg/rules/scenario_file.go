@@ -1,0 +1,22 @@
+package rules
+
+import (
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// isScenarioFile reports whether a file holds scenarios for `weir test`, by both its name and its shape.
+func isScenarioFile(f File) bool {
+	if !strings.HasSuffix(f.Path, "_test.yaml") && !strings.HasSuffix(f.Path, "_test.yml") {
+		return false
+	}
+	var top map[string]yaml.Node
+	if yaml.Unmarshal(f.Data, &top) != nil {
+		// A slip in a scenario must not keep the rules beside it from loading.
+		return regexp.MustCompile(`(?m)^\x{FEFF}?tests *:`).Match(f.Data)
+	}
+	_, ok := top["tests"]
+	return ok
+}
