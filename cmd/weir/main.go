@@ -25,5 +25,6 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newVersionCommand())
+	root.AddCommand(newTestCommand())
 	return root
 }

@@ -1,0 +1,52 @@
+# Tests of api.yaml. Run them with `weir test rules`; docs/testing-rules.md has the format.
+tests:
+  - name: a free key gets 100 a minute
+    steps:
+      - send: api_key=sk_free_1, endpoint=/items
+        times: 101
+        expect: {allowed: 100, reason: over_limit, limit: free, retry_after: 1s}
+      - send: api_key=sk_free_2, endpoint=/items
+        expect: {allowed: 1, remaining: 99}
+      - advance: 30s
+      - send: api_key=sk_free_1, endpoint=/items
+        times: 60
+        expect: {allowed: 50}
+
+  - name: all search paths share one limit, and refusals cost nothing
+    steps:
+      - send: api_key=sk_pro_1, endpoint=/search/books
+        times: 30
+        expect: allowed
+      - send: api_key=sk_pro_1, endpoint=/search?q=films
+        expect: {refused: 1, limit: search, retry_after: 2s}
+      - send: api_key=sk_pro_1, endpoint=/items
+        expect: {limit: pro, remaining: 969}
+
+  - name: another spelling of a path does not escape its limit
+    steps:
+      - send: api_key=sk_free_1, endpoint=/export
+        times: 5
+      - send: api_key=sk_free_1, endpoint=//export/
+        expect: {refused: 1, limit: export, retry_after: 12m}
+
+  - name: one customer has a limit of its own
+    steps:
+      - send: api_key=sk_pro_bigcustomer, endpoint=/items
+        expect: {limit: big-customer, remaining: 7499}
+
+  - name: clients without a key are limited by network
+    steps:
+      - send: anonymous=true, remote_address=2001:db8::1
+        times: 60
+        expect: allowed
+      - send: anonymous=true, remote_address=2001:db8::2
+        expect: {refused: 1, limit: anonymous}
+
+  - name: the blacklist wins over the whitelist
+    steps:
+      - send: remote_address=192.0.2.7
+        expect: {reason: whitelisted}
+      - send:
+          - api_key=sk_revoked_1, endpoint=/items
+          - remote_address=192.0.2.7
+        expect: {reason: blacklisted, retry_after: none}
