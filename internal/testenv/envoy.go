@@ -24,6 +24,8 @@ type EnvoyOptions struct {
 	// Config is a file, relative to the repository's top folder unless absolute.
 	// The default is envoy/envoy.yaml, whose ports any other must use too.
 	Config string
+	// Replace maps texts that the config must hold, such as a file's path, to the test's own.
+	Replace map[string]string
 	// Weir is the host:port of the rate-limit service.
 	Weir string
 	// Upstream serves the requests that pass. The default answers UpstreamBody.
@@ -63,6 +65,12 @@ func StartEnvoy(t testing.TB, options EnvoyOptions) *Envoy {
 		"8081":  options.Weir,
 		"8000":  upstream.Listener.Addr().String(),
 	})
+	for old, text := range options.Replace {
+		if !strings.Contains(config, old) {
+			t.Fatalf("the Envoy config has no %q to replace", old)
+		}
+		config = strings.ReplaceAll(config, old, text)
+	}
 	if options.Timeout > 0 {
 		if !timeoutLine.MatchString(config) {
 			t.Fatal("the Envoy config has no timeout line to replace")

@@ -1,0 +1,92 @@
+# Keys limits by the "sub" claim of a verified JWT. Set your own issuer,
+# audience and public keys.
+admin:
+  address: {socket_address: {address: 127.0.0.1, port_value: 9901}}
+
+static_resources:
+  listeners:
+    - address: {socket_address: {address: 0.0.0.0, port_value: 10000}}
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: public
+                # Otherwise a client could name any address in x-forwarded-for.
+                use_remote_address: true
+                route_config:
+                  virtual_hosts:
+                    - name: all
+                      domains: ["*"]
+                      routes:
+                        - match: {prefix: /}
+                          route: {cluster: upstream}
+                http_filters:
+                  # Before verification, which ends a request with a bad token. After it,
+                  # such requests would meet no limit.
+                  - name: envoy.filters.http.ratelimit
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+                      domain: jwt-edge
+                      timeout: 0.25s
+                      rate_limit_service:
+                        transport_api_version: V3
+                        grpc_service: {envoy_grpc: {cluster_name: weir}}
+                      rate_limits:
+                        # Always sent, so that a missing or invented key still meets a limit.
+                        - actions:
+                            - remote_address: {}
+                  - name: envoy.filters.http.jwt_authn
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.jwt_authn.v3.JwtAuthentication
+                      providers:
+                        issuer:
+                          issuer: https://issuer.example.com
+                          audiences: [api]
+                          local_jwks: {filename: /etc/envoy/jwks.json}
+                          payload_in_metadata: claims
+                          # For the upstream. Envoy drops a client's own copy of the header.
+                          claim_to_headers: [{claim_name: sub, header_name: x-user}]
+                      rules:
+                        - match: {prefix: /}
+                          requires: {provider_name: issuer}
+                  - name: envoy.filters.http.ratelimit
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+                      domain: jwt-claim
+                      timeout: 0.25s
+                      rate_limit_service:
+                        transport_api_version: V3
+                        grpc_service: {envoy_grpc: {cluster_name: weir}}
+                      rate_limits:
+                        # No client can write metadata. Tokens without "sub" share one bucket.
+                        - actions:
+                            - metadata:
+                                descriptor_key: user
+                                metadata_key: {key: envoy.filters.http.jwt_authn, path: [{key: claims}, {key: sub}]}
+                                default_value: no-subject
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+
+  clusters:
+    - name: weir
+      type: STRICT_DNS
+      dns_lookup_family: V4_ONLY
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http2_protocol_options: {}}
+      load_assignment:
+        cluster_name: weir
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: weir, port_value: 8081}}}
+    - name: upstream
+      type: STRICT_DNS
+      dns_lookup_family: V4_ONLY
+      load_assignment:
+        cluster_name: upstream
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: upstream, port_value: 8000}}}

@@ -1,0 +1,85 @@
+# Limits POST /login by address, and by the "username" in its JSON body.
+# The upstream must take the name from that field alone, spelled exactly so.
+admin:
+  address: {socket_address: {address: 127.0.0.1, port_value: 9901}}
+
+static_resources:
+  listeners:
+    - address: {socket_address: {address: 0.0.0.0, port_value: 10000}}
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: public
+                # Otherwise a client could name any address in x-forwarded-for.
+                use_remote_address: true
+                # Weir keeps %2F apart from /, and an upstream might not.
+                path_with_escaped_slashes_action: REJECT_REQUEST
+                route_config:
+                  virtual_hosts:
+                    - name: all
+                      domains: ["*"]
+                      routes:
+                        - match: {prefix: /}
+                          route: {cluster: upstream}
+                http_filters:
+                  # This buffers every JSON request, up to Envoy's buffer limit (1 MiB).
+                  - name: envoy.filters.http.json_to_metadata
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.json_to_metadata.v3.JsonToMetadata
+                      request_rules:
+                        allow_content_types_regex: {regex: "(?i)application/json(;.*)?"}
+                        rules:
+                          - selectors: [{key: username}]
+                            on_present: {metadata_namespace: login, key: account, type: STRING}
+                  - name: envoy.filters.http.ratelimit
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+                      domain: login
+                      timeout: 0.25s
+                      rate_limit_service:
+                        transport_api_version: V3
+                        grpc_service: {envoy_grpc: {cluster_name: weir}}
+                      rate_limits:
+                        - actions:
+                            - request_headers: {header_name: ":method", descriptor_key: method}
+                            - request_headers: {header_name: ":path", descriptor_key: path}
+                            - remote_address: {}
+                        # Without the default, a body that Envoy cannot read would skip these limits.
+                        - actions:
+                            - request_headers: {header_name: ":method", descriptor_key: method}
+                            - request_headers: {header_name: ":path", descriptor_key: path}
+                            - metadata:
+                                descriptor_key: account
+                                metadata_key: {key: login, path: [{key: account}]}
+                                default_value: (unreadable)
+                            - remote_address: {}
+                        # Always sent, so that a missing or invented key still meets a limit.
+                        - actions:
+                            - remote_address: {}
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+
+  clusters:
+    - name: weir
+      type: STRICT_DNS
+      dns_lookup_family: V4_ONLY
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http2_protocol_options: {}}
+      load_assignment:
+        cluster_name: weir
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: weir, port_value: 8081}}}
+    - name: upstream
+      type: STRICT_DNS
+      dns_lookup_family: V4_ONLY
+      load_assignment:
+        cluster_name: upstream
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: upstream, port_value: 8000}}}

@@ -1,0 +1,69 @@
+# Sends each request's key, method and path.
+admin:
+  address: {socket_address: {address: 127.0.0.1, port_value: 9901}}
+
+static_resources:
+  listeners:
+    - address: {socket_address: {address: 0.0.0.0, port_value: 10000}}
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: public
+                # Otherwise a client could name any address in x-forwarded-for.
+                use_remote_address: true
+                # Weir keeps %2F apart from /, and an upstream might not.
+                path_with_escaped_slashes_action: REJECT_REQUEST
+                route_config:
+                  virtual_hosts:
+                    - name: all
+                      domains: ["*"]
+                      # Some frameworks obey these, and would run a DELETE that counted as a read.
+                      request_headers_to_remove: [x-http-method-override, x-http-method, x-method-override]
+                      routes:
+                        - match: {prefix: /}
+                          route: {cluster: upstream}
+                http_filters:
+                  # Your authentication filter goes before this one: Weir does not check keys.
+                  - name: envoy.filters.http.ratelimit
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
+                      domain: per-method
+                      timeout: 0.25s
+                      rate_limit_service:
+                        transport_api_version: V3
+                        grpc_service: {envoy_grpc: {cluster_name: weir}}
+                      rate_limits:
+                        - actions:
+                            - request_headers: {header_name: x-api-key, descriptor_key: api_key}
+                            - request_headers: {header_name: ":method", descriptor_key: method}
+                            - request_headers: {header_name: ":path", descriptor_key: path}
+                        # Always sent, so that a missing or invented key still meets a limit.
+                        - actions:
+                            - remote_address: {}
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+
+  clusters:
+    - name: weir
+      type: STRICT_DNS
+      dns_lookup_family: V4_ONLY
+      typed_extension_protocol_options:
+        envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
+          "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
+          explicit_http_config: {http2_protocol_options: {}}
+      load_assignment:
+        cluster_name: weir
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: weir, port_value: 8081}}}
+    - name: upstream
+      type: STRICT_DNS
+      dns_lookup_family: V4_ONLY
+      load_assignment:
+        cluster_name: upstream
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: upstream, port_value: 8000}}}
