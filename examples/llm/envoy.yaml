@@ -106,7 +106,9 @@ static_resources:
         cluster_name: weir
         endpoints:
           - lb_endpoints:
-              - endpoint: {address: {socket_address: {address: weir, port_value: 8081}}}
+              - endpoint:
+                  address:
+                    socket_address: {address: weir, port_value: 8081}
     - name: upstream
       type: STRICT_DNS
       dns_lookup_family: V4_ONLY
@@ -114,4 +116,6 @@ static_resources:
         cluster_name: upstream
         endpoints:
           - lb_endpoints:
-              - endpoint: {address: {socket_address: {address: upstream, port_value: 8000}}}
+              - endpoint:
+                  address:
+                    socket_address: {address: upstream, port_value: 8000}

@@ -19,7 +19,7 @@ static_resources:
                       domains: ["*"]
                       routes:
                         # Envoy reads the first "key", and many upstreams the last, so a second
-                        # one is refused in any spelling. So is one after ";", where some
+                        # one is refused in any spelling. So is one beside ";", where some
                         # upstreams split. \C is any byte: "." would stop at one that is not UTF-8.
                         - match:
                             prefix: /
@@ -27,7 +27,7 @@ static_resources:
                               - name: ":path"
                                 string_match:
                                   safe_regex:
-                                    regex: '(?i)\C*([?&](k|%6b)(e|%65)(y|%79)([=&]\C*)?&|;)(k|%6b)(e|%65)(y|%79)([=&]\C*)?'
+                                    regex: '(?i)\C*([?&](k|%6b)(e|%65)(y|%79)(=[^&]*;\C*|([=&]\C*)?&(k|%6b)(e|%65)(y|%79)([=&]\C*)?)|;(k|%6b)(e|%65)(y|%79)=\C*)'
                           direct_response: {status: 400, body: {inline_string: "Send one key.\n"}}
                         - match: {prefix: /}
                           route: {cluster: upstream}
@@ -63,7 +63,9 @@ static_resources:
         cluster_name: weir
         endpoints:
           - lb_endpoints:
-              - endpoint: {address: {socket_address: {address: weir, port_value: 8081}}}
+              - endpoint:
+                  address:
+                    socket_address: {address: weir, port_value: 8081}
     - name: upstream
       type: STRICT_DNS
       dns_lookup_family: V4_ONLY
@@ -71,4 +73,6 @@ static_resources:
         cluster_name: upstream
         endpoints:
           - lb_endpoints:
-              - endpoint: {address: {socket_address: {address: upstream, port_value: 8000}}}
+              - endpoint:
+                  address:
+                    socket_address: {address: upstream, port_value: 8000}
