@@ -25,6 +25,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newVersionCommand())
-	root.AddCommand(newTestCommand())
+	root.AddCommand(newTestCommand(), newExplainCommand(), newAskCommand())
+	addCompletions(root)
 	return root
 }

@@ -27,6 +27,7 @@ func (s *Server) updateRules(set *rules.Set, err error) {
 		return
 	}
 	s.limiter.SetRules(set)
+	s.unmatched.Reset()
 	s.log.WithFields(logrus.Fields{"hash": set.Hash(), "domains": len(set.Domains())}).Info("rules loaded")
 	s.metrics.Reloads.Succeeded(set.Hash(), time.Now())
 }

@@ -36,18 +36,20 @@ type Addresses struct{ GRPC, HTTP, Admin string }
 
 // A Server is a Weir process.
 type Server struct {
-	log      *logrus.Logger
-	limiter  *limiter.Limiter
-	metrics  *metrics.Metrics
-	watcher  *reload.Watcher
-	bound    Addresses
-	ports    []port
-	draining atomic.Bool
+	log       *logrus.Logger
+	limiter   *limiter.Limiter
+	metrics   *metrics.Metrics
+	unmatched *metrics.Unmatched
+	watcher   *reload.Watcher
+	bound     Addresses
+	ports     []port
+	draining  atomic.Bool
 }
 
 // New loads the rules and binds the listeners. Run serves, and releases them.
 func New(cfg Config) (*Server, error) {
 	s := &Server{log: cfg.Log, metrics: metrics.New(), watcher: reload.NewWatcher(cfg.Rules, cfg.RuleOptions, cfg.Log)}
+	s.unmatched = metrics.NewUnmatched(s.metrics.Registry, s.logUnmatched)
 	set, err := s.watcher.Load()
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the rules:\n%w", err)
@@ -64,7 +66,7 @@ func New(cfg Config) (*Server, error) {
 }
 
 func (s *Server) bind(want Addresses) error {
-	service := envoy.NewService(s.limiter, s.metrics.Decisions, newStoreErrorLog(s.log))
+	service := envoy.NewService(s.limiter, s.metrics.Decisions, s.unmatched, newStoreErrorLog(s.log))
 	listeners, err := listenAll(namedAddress{"gRPC", want.GRPC}, namedAddress{"HTTP", want.HTTP}, namedAddress{"admin", want.Admin})
 	if err != nil {
 		return err

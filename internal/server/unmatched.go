@@ -1,0 +1,22 @@
+package server
+
+import (
+	"strings"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/weir-ratelimit/weir/internal/metrics"
+)
+
+// UnmatchedShapes returns a sample of what has met no rule since the rules last changed.
+func (s *Server) UnmatchedShapes() []metrics.Shape { return s.unmatched.Shapes() }
+
+func (s *Server) logUnmatched(shape metrics.Shape) {
+	log := s.log.WithFields(logrus.Fields{"domain": shape.Domain, "keys": strings.Join(shape.Keys, ", ")})
+	if shape.UnknownDomain {
+		log.Warn("the rules have no such domain, so its requests pass unlimited")
+		return
+	}
+	// Rules for only some values leave the others unmatched on purpose, so this is no warning.
+	log.Info("a descriptor met no rule; weir explain says why")
+}
