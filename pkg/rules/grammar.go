@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
 
 // A section is a kind of mapping whose keys are fixed.
@@ -46,6 +48,21 @@ func newGrammar() *grammar {
 	}
 }
 
+// newChoices declares the words of each key that takes one of a few. Readers rely on their order.
+func newChoices() map[string][]string {
+	return map[string][]string{
+		"matching":  {"exact", "hierarchical"},
+		"headers":   {"none", "x-ratelimit", "ietf", "both"},
+		"normalize": {"path", "lowercase"},
+		"algorithm": {
+			bucket.TokenBucket.String(), bucket.FixedWindow.String(),
+			bucket.SlidingWindowCounter.String(), bucket.SlidingWindowLog.String(),
+		},
+		"align":  {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()},
+		"charge": {"allowed", "always"},
+	}
+}
+
 // explain returns the message and hint for a key that the section does not take.
 func (g *grammar) explain(in section, key string) (msg, hint string) {
 	// Nearer sections come first: a key is most often off by one level.
@@ -56,6 +73,12 @@ func (g *grammar) explain(in section, key string) (msg, hint string) {
 		}
 	}
 	msg = "unknown key " + quoted(key)
+	if key != "" && isDigits(key[:1]) {
+		return msg, "a comma ends a value inside { }, so write numbers like 1000 or 1.5"
+	}
+	if in == topSection && strings.HasPrefix(key, "x-") {
+		return msg, "an `x-` key is only for defining anchors"
+	}
 	if nearest(key, g[in].keys) == "" {
 		firstWord, _, _ := strings.Cut(key, "_")
 		for _, word := range []string{key, firstWord} {

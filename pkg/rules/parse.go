@@ -24,6 +24,7 @@ func Load(path string, opts Options) (*Set, error) {
 func Parse(files []File, opts Options) (*Set, error) {
 	p := &parser{
 		grammar:  newGrammar(),
+		choices:  newChoices(),
 		opts:     opts,
 		set:      &Set{domains: map[string]*Domain{}},
 		zones:    map[string]*time.Location{},
@@ -58,6 +59,7 @@ func Parse(files []File, opts Options) (*Set, error) {
 // A parser builds a Set. It notes each mistake and carries on, so that one run finds them all.
 type parser struct {
 	grammar  *grammar
+	choices  map[string][]string
 	opts     Options
 	set      *Set
 	file     string // the one being read

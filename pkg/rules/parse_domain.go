@@ -19,11 +19,11 @@ func (p *parser) readDomain(top mapping) *Domain {
 			p.set.domains[name] = d
 		}
 	}
-	if i, ok := p.choice(top.get("matching"), "exact", "hierarchical"); ok {
+	if i, ok := p.choice(top.get("matching")); ok {
 		p.agree(d, top.get("matching"), i)
 		d.Hierarchical = i == 1
 	}
-	if i, ok := p.choice(top.get("headers"), "none", "x-ratelimit", "ietf", "both"); ok {
+	if i, ok := p.choice(top.get("headers")); ok {
 		p.agree(d, top.get("headers"), i)
 		d.Headers = [...]Headers{0, XRateLimitHeaders, IETFHeaders, XRateLimitHeaders | IETFHeaders}[i]
 	}
@@ -52,7 +52,7 @@ func (p *parser) readSetting(d *Domain, f field, dst *string) {
 // zone returns one *time.Location for each name, so that equal limits compare equal.
 func (p *parser) zone(f field) (*time.Location, bool) {
 	name, ok := p.word(f)
-	if !ok || name == "UTC" {
+	if !ok || strings.EqualFold(name, "UTC") {
 		return nil, ok
 	}
 	if p.zones[name] == nil {
@@ -75,7 +75,7 @@ func (p *parser) readKeyOptions(d *Domain, f field) {
 	if normalize := m.get("normalize"); normalize.present() {
 		var steps [2]bool
 		for _, item := range p.items(normalize) {
-			if i, ok := p.choice(item, "path", "lowercase"); ok {
+			if i, ok := p.choice(item); ok {
 				steps[i] = true
 			}
 		}
@@ -105,7 +105,7 @@ func (p *parser) readLists(d *Domain, top mapping) {
 			if black {
 				set, items = &r.blacklist, &d.Blacklist
 			}
-			for _, item := range p.items(f) {
+			for _, item := range p.textItems(f) {
 				p.addItem(set, items, r.KeyOptions, item)
 			}
 		}
@@ -119,7 +119,9 @@ func (p *parser) addItem(set *valueSet, items *[]Item, opts KeyOptions, f field)
 	if !ok {
 		return first, false
 	}
-	if _, isRange := parseRange(text); !isRange && !strings.HasPrefix(text, hashPrefix) {
+	if len(text) > len(hashPrefix) && strings.EqualFold(text[:len(hashPrefix)], hashPrefix) {
+		text = strings.ToLower(text)
+	} else if _, isRange := parseRange(text); !isRange {
 		text = opts.rewriteRule(text)
 	}
 	id, err := set.add(text, len(*items))
@@ -151,7 +153,7 @@ func (p *parser) readTiers(d *Domain, f field) {
 		p.fail(from.value, "`from` cannot be `tier`", "descriptors that have a tier entry keep it")
 	}
 	for _, tier := range p.pairs(tiers.get("members")) {
-		for _, item := range p.items(tier) {
+		for _, item := range p.textItems(tier) {
 			first, ok := p.addItem(&d.members, &d.Tiers.Members, d.Keys[d.Tiers.From], item)
 			if ok && first.Group != tier.name {
 				p.fail(item.value, "the member is already in tier "+quoted(first.Group)+" at "+first.Position.String(), "keep it in one tier")

@@ -2,13 +2,13 @@ package rules
 
 import (
 	"math"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
-
-const rateHint = "write a rate like 100/minute or 5/10s"
 
 // readLimit adds one item of `rate_limit` to the node.
 func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
@@ -32,7 +32,7 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 		return
 	}
 	l.Message, _ = p.text(m.get("message"))
-	charge, _ := p.choice(m.get("charge"), "allowed", "always")
+	charge, _ := p.choice(m.get("charge"))
 	l.ChargeAlways = charge == 1
 	known := p.readAlgorithm(&l, m)
 	r := p.readRate(m)
@@ -48,8 +48,7 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 // readAlgorithm also reads the keys that belong to one algorithm. It reports whether the algorithm is known.
 func (p *parser) readAlgorithm(l *Limit, m mapping) bool {
 	f := m.get("algorithm")
-	i, known := p.choice(f, bucket.TokenBucket.String(), bucket.FixedWindow.String(),
-		bucket.SlidingWindowCounter.String(), bucket.SlidingWindowLog.String())
+	i, known := p.choice(f)
 	if known {
 		l.Algorithm = [...]bucket.Algorithm{bucket.TokenBucket, bucket.FixedWindow, bucket.SlidingWindowCounter, bucket.SlidingWindowLog}[i]
 	}
@@ -62,7 +61,7 @@ func (p *parser) readAlgorithm(l *Limit, m mapping) bool {
 	onlyFor(m.get("burst"), bucket.TokenBucket)
 	onlyFor(m.get("align"), bucket.FixedWindow)
 	l.Burst, _ = p.integer(m.get("burst"), 1, bucket.MaxCount)
-	if i, ok := p.choice(m.get("align"), bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()); ok {
+	if i, ok := p.choice(m.get("align")); ok {
 		l.wantedAlign = [...]bucket.Align{bucket.Calendar, bucket.Epoch, bucket.FirstRequest}[i]
 	}
 	return known
@@ -75,14 +74,18 @@ func (p *parser) readRate(m mapping) (r rate) {
 		p.fail(short.key, "`rate` cannot stand beside `requests_per_unit` or `unit`", "keep one of the two forms")
 	case short.present():
 		if text, ok := p.text(short); ok {
-			var err error
-			if r, err = parseRate(text); err != nil {
-				p.fail(short.value, err.Error(), rateHint)
+			var bad *mistake
+			if r, bad = parseRate(text); bad != nil {
+				p.fail(short.value, bad.msg, bad.hint)
 			}
 		}
 	case unit.present():
-		if i, ok := p.choice(unit, unitNames()...); ok {
-			r.period, r.named = namedUnit(unitNames()[i])
+		if name, ok := p.text(unit); ok {
+			var bad *mistake
+			if r.period, bad = parseUnit(strings.TrimSpace(name), false); bad != nil {
+				p.fail(unit.value, bad.msg, bad.hint)
+			}
+			r.named = true
 		}
 		// A missing count is 0, as in envoyproxy/ratelimit.
 		whole, _ := p.integer(count, 0, bucket.MaxCount)
@@ -114,7 +117,7 @@ func (p *parser) readReplaces(list field, own string) []string {
 func (p *parser) readUnlimited(n *Node, m mapping, u *Unlimited) {
 	for _, f := range m.fields {
 		// envoyproxy/ratelimit accepts a count here, and a unit that is none.
-		_, isUnit := namedUnit(f.value.Value)
+		isUnit := slices.Contains(unitNames(), strings.ToLower(f.value.Value))
 		switch f.name {
 		case "rate", "algorithm", "burst", "align", "charge", "message", "unit":
 			if f.present() && (f.name != "unit" || isUnit) {

@@ -7,6 +7,8 @@ import (
 	"regexp/syntax"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
 
@@ -91,14 +93,15 @@ func (p *parser) readSelector(n *Node, m mapping, opts KeyOptions) {
 			continue
 		}
 		n.Selector.Kind = kind
-		items := p.items(f)
 		switch {
-		case len(items) == 0:
+		case !f.present() || f.value.Kind == yaml.SequenceNode && len(f.value.Content) == 0:
 			p.fail(f.key, quoted(f.name)+" is empty", "fill it in, or remove it to match any value")
 		case kind == Regex:
 			p.readRegex(n, f)
+		case kind == Value:
+			p.readValues(n, []field{f}, opts)
 		default:
-			p.readValues(n, items, opts)
+			p.readValues(n, p.textItems(f), opts)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -48,7 +47,7 @@ func (p *parser) requiredWord(m mapping, name, hint string) string {
 // flag reads a YAML 1.1 boolean, as envoyproxy/ratelimit does. Absent means false.
 func (p *parser) flag(f field) bool {
 	text, ok := p.text(f)
-	switch strings.ToLower(text) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "true", "yes", "y", "on":
 		return true
 	case "false", "no", "n", "off":
@@ -60,13 +59,14 @@ func (p *parser) flag(f field) bool {
 	return false
 }
 
-// choice reads one of the words, in any case, and returns its index.
-func (p *parser) choice(f field, words ...string) (index int, ok bool) {
+// choice reads one of the key's choices, in any case, and returns its index.
+func (p *parser) choice(f field) (index int, ok bool) {
 	text, ok := p.text(f)
 	if !ok {
 		return 0, false
 	}
-	if index = slices.Index(words, strings.ToLower(text)); index < 0 {
+	words := p.choices[f.name]
+	if index = slices.Index(words, strings.ToLower(strings.TrimSpace(text))); index < 0 {
 		p.fail(f.value, "unknown "+f.name+" "+quoted(text), suggest(text, words))
 		return 0, false
 	}
@@ -79,8 +79,12 @@ func (p *parser) integer(f field, least, most int64) (n int64, ok bool) {
 	if !ok {
 		return 0, false
 	}
-	n, err := strconv.ParseInt(text, 0, 64)
-	if err != nil || n < least || n > most {
+	if bad := ambiguousNumber(strings.Trim(text, "+ ")); bad != nil {
+		p.fail(f.value, bad.msg, bad.hint)
+		return 0, false
+	}
+	number, bad := parseNumber(text)
+	if n = int64(number); bad != nil || float64(n) != number || n < least || n > most {
 		p.fail(f.value, fmt.Sprintf("%s must be a whole number from %d to %d", quoted(f.name), least, most), "")
 		return 0, false
 	}

@@ -1,85 +1,12 @@
 package rules
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
-
-// decode returns the file's documents, without the empty ones.
-func (p *parser) decode(data []byte) []*yaml.Node {
-	var roots []*yaml.Node
-	before := len(p.problems)
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); err != nil {
-			if !errors.Is(err, io.EOF) {
-				p.failSyntax(data, err)
-			}
-			break
-		}
-		if loop := findAliasLoop(&doc, nil); loop != nil {
-			p.fail(loop, "the alias lies inside its own anchor", "")
-			break // later documents may use the anchor too
-		}
-		if len(doc.Content) > 0 && !isNull(doc.Content[0]) {
-			roots = append(roots, resolve(doc.Content[0]))
-		}
-	}
-	if len(roots) == 0 && len(p.problems) == before {
-		p.problems = append(p.problems, noRules(p.file))
-	}
-	return roots
-}
-
-// failSyntax reports a YAML error. The library names at most the line where the
-// enclosing block starts, so this looks for the fewest lines that fail alike.
-func (p *parser) failSyntax(data []byte, err error) {
-	lines := bytes.SplitAfter(data, []byte("\n"))
-	line := sort.Search(len(lines)-1, func(i int) bool {
-		return firstError(bytes.Join(lines[:i+1], nil)).Error() == err.Error()
-	})
-	indent := len(lines[line]) - len(bytes.TrimLeft(lines[line], " "))
-	msg := regexp.MustCompile(`^yaml: (line \d+: )?`).ReplaceAllString(err.Error(), "")
-	hint := "check the indentation, quotes and brackets around this line"
-	if strings.Contains(msg, "unknown anchor") {
-		// Its name may be the end of a secret, meant as a pattern.
-		msg, hint = "an alias has no anchor", "put a pattern that starts with `*` in quotes"
-	}
-	p.problems = append(p.problems, Problem{Position{p.file, line + 1, indent + 1}, "invalid YAML: " + msg, hint})
-}
-
-// firstError returns io.EOF for valid YAML.
-func firstError(data []byte) error {
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		if err := decoder.Decode(&yaml.Node{}); err != nil {
-			return err
-		}
-	}
-}
-
-// findAliasLoop returns an alias of one of the anchors that enclose it, or nil.
-func findAliasLoop(n *yaml.Node, enclosing []*yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode && slices.Contains(enclosing, n.Alias) {
-		return n
-	}
-	if n.Anchor != "" {
-		enclosing = append(enclosing, n)
-	}
-	for _, child := range n.Content {
-		if loop := findAliasLoop(child, enclosing); loop != nil {
-			return loop
-		}
-	}
-	return nil
-}
 
 func resolve(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
@@ -124,13 +51,16 @@ func (m mapping) get(name string) field {
 // fields reads a mapping whose keys the grammar fixes.
 func (p *parser) fields(f field, s section) (mapping, bool) {
 	if f.value.Kind != yaml.MappingNode {
-		keys := p.grammar[s].keys
-		p.fail(f.value, "expected a mapping for "+f.name, fmt.Sprintf("write keys such as `%s: ...`", keys[0]))
+		hint := fmt.Sprintf("write keys such as `%s: ...`", p.grammar[s].keys[0])
+		if strings.Contains(f.value.Value, ":") {
+			hint += ", with a space after the colon"
+		}
+		p.fail(f.value, "expected a mapping for "+f.name, hint)
 		return mapping{}, false
 	}
 	m := mapping{node: f.value, fields: p.pairs(f)}
 	for _, f := range m.fields {
-		if !slices.Contains(p.grammar[s].keys, f.name) {
+		if !slices.Contains(p.grammar[s].keys, f.name) && (s != topSection || !holdsAnchors(f)) {
 			msg, hint := p.grammar.explain(s, f.name)
 			p.fail(f.key, msg, hint)
 			m.faulty = true
@@ -138,6 +68,11 @@ func (p *parser) fields(f field, s section) (mapping, bool) {
 	}
 	return m, true
 }
+
+// holdsAnchors reports whether a field is an `x-` key that is there to define anchors.
+func holdsAnchors(f field) bool { return strings.HasPrefix(f.name, "x-") && hasAnchor(f.value) }
+
+func hasAnchor(n *yaml.Node) bool { return n.Anchor != "" || slices.ContainsFunc(n.Content, hasAnchor) }
 
 // require reports a missing key, unless a problem with another key may explain it.
 func (p *parser) require(m mapping, name, hint string) {
@@ -158,7 +93,7 @@ func (p *parser) pairs(f field) []field {
 	content := f.value.Content
 	fields := make([]field, 0, len(content)/2)
 	var merged []field
-	var seen table[*yaml.Node]
+	seen := table[field]{few: make([]tableRow[field], 0, maxScannedRows)}
 	for i := 0; i+1 < len(content); i += 2 {
 		key := resolve(content[i])
 		pair := field{key.Value, key, resolve(content[i+1])}
@@ -169,20 +104,25 @@ func (p *parser) pairs(f field) []field {
 			for _, source := range p.items(pair) {
 				merged = append(merged, p.pairs(source)...)
 			}
-		case first != nil:
-			p.fail(key, quoted(pair.name)+" repeats the key at "+p.position(first).String(), "remove one, or start a new list item with `-`")
+		case first.key != nil && isSameScalar(first.value, pair.value): // envoyproxy/ratelimit takes repeats
+		case first.key != nil:
+			p.fail(key, quoted(pair.name)+" repeats the key at "+p.position(first.key).String(), "remove one, or start a new list item with `-`")
 		default:
-			seen.put(pair.name, key)
+			seen.put(pair.name, pair)
 			fields = append(fields, pair)
 		}
 	}
 	for _, pair := range merged {
-		if seen.get(pair.name) == nil {
-			seen.put(pair.name, pair.key)
+		if seen.get(pair.name).key == nil {
+			seen.put(pair.name, pair)
 			fields = append(fields, pair)
 		}
 	}
 	return fields
+}
+
+func isSameScalar(a, b *yaml.Node) bool {
+	return a.Kind == yaml.ScalarNode && b.Kind == yaml.ScalarNode && a.Value == b.Value && isNull(a) == isNull(b)
 }
 
 // items reads a list. Anything else is a list of one.
@@ -198,8 +138,21 @@ func (p *parser) items(f field) []field {
 		if item := (field{f.name, f.key, resolve(n)}); item.present() {
 			items = append(items, item)
 		} else {
-			p.fail(n, "an item of "+quoted(f.name)+" is empty", "fill it in, or remove it")
+			p.fail(n, "an item of "+quoted(f.name)+" is empty", "fill it in, or remove it; as text, `null` and `~` need quotes")
 		}
 	}
 	return items
+}
+
+// textItems reads a list of values, and reports several that YAML has run together into one.
+func (p *parser) textItems(f field) []field {
+	return slices.DeleteFunc(p.items(f), func(item field) bool {
+		text, alone := item.value.Value, item.value == f.value
+		joined := strings.Contains(text, " - ") || alone && (strings.ContainsAny(text, ", ") || strings.HasPrefix(text, "-"))
+		block := item.value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && strings.Contains(text, "\n")
+		if joined = joined && isPlain(item.value) || block; joined {
+			p.fail(item.value, "this reads as one item of "+quoted(f.name)+", but looks like a list", "write [a, b] or aligned `- ` lines, or put one item in quotes")
+		}
+		return joined
+	})
 }

@@ -1,20 +1,21 @@
 package rules
 
 import (
-	"errors"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
 
+const rateHint = "write a rate like 100/minute or 5/10s"
+
 // A rate is a count per period.
 type rate struct {
 	count  float64
 	period time.Duration
-	named  bool // the period is one whole named unit: `month`, not `30d`
+	named  bool // the period is one whole unit: `month`, not `30d`
 }
 
 func (r rate) onCalendar() bool {
@@ -25,81 +26,104 @@ func unitNames() []string {
 	return []string{"second", "minute", "hour", "day", "week", "month", "year"}
 }
 
-// namedUnit returns the length of one of unitNames, in any case.
-func namedUnit(name string) (time.Duration, bool) {
-	lengths := [...]time.Duration{time.Second, time.Minute, time.Hour, bucket.Day, bucket.Week, bucket.Month, bucket.Year}
-	for i, unit := range unitNames() {
-		if strings.EqualFold(name, unit) {
-			return lengths[i], true
-		}
+// unitLength returns the length of a unit in any of its lower-case spellings, or 0.
+func unitLength(name string) time.Duration {
+	switch name {
+	case "ms", "millisecond", "milliseconds":
+		return time.Millisecond
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute
+	case "h", "hr", "hrs", "hour", "hours":
+		return time.Hour
+	case "d", "day", "days":
+		return bucket.Day
+	case "w", "wk", "wks", "week", "weeks":
+		return bucket.Week
+	case "mo", "mos", "month", "months":
+		return bucket.Month
+	case "y", "yr", "yrs", "year", "years":
+		return bucket.Year
 	}
-	return 0, false
+	return 0
 }
 
-// parseRate reads COUNT/PERIOD. Its errors do not quote the text.
-func parseRate(text string) (r rate, err error) {
+// parseUnit reads a unit. Only after a number, as in `10m`, is `m` the minute by convention.
+func parseUnit(name string, afterNumber bool) (time.Duration, *mistake) {
+	if name == "M" || name == "m" && !afterNumber {
+		return 0, &mistake{quoted(name) + " may mean minute or month", "write the unit in full"}
+	}
+	length := unitLength(strings.ToLower(name))
+	if length == 0 {
+		return 0, &mistake{"unknown unit " + quoted(name), suggest(name, unitNames())}
+	}
+	return length, nil
+}
+
+// parseRate reads COUNT/PERIOD or COUNT per PERIOD.
+func parseRate(text string) (r rate, bad *mistake) {
 	count, period, ok := strings.Cut(text, "/")
 	if !ok {
-		return r, errors.New("the rate has no period")
+		words := strings.Fields(text)
+		per := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, "per") })
+		if per < 0 {
+			return r, noPeriod(text)
+		}
+		count, period = strings.Join(words[:per], " "), strings.Join(words[per+1:], " ")
 	}
-	if r.count, err = parseCount(strings.TrimSpace(count)); err != nil {
-		return r, err
+	count = strings.ToLower(strings.TrimSpace(count))
+	for _, noun := range []string{"requests", "request", "reqs", "req", "r"} {
+		count = strings.TrimSuffix(count, noun)
 	}
-	r.period, r.named, err = parsePeriod(strings.TrimSpace(period))
-	return r, err
+	if r.count, bad = parseNumber(count); bad != nil {
+		return r, bad
+	}
+	r.period, r.named, bad = parsePeriod(strings.TrimSpace(period))
+	return r, bad
 }
 
-const decimalChars = "0123456789."
-
-// parseCount reads a decimal number from 0 to bucket.MaxCount.
-func parseCount(text string) (float64, error) {
-	count, err := strconv.ParseFloat(text, 64)
-	if err != nil || strings.Trim(text, decimalChars) != "" {
-		return 0, errors.New("the count must be a number, 0 or more")
+func noPeriod(text string) *mistake {
+	if strings.EqualFold(text, "unlimited") {
+		return &mistake{"`unlimited` is not a rate", "write `rate_limit: {unlimited: true}`"}
 	}
-	// As a float, the first number past the bound would round down to it.
-	whole, _ := strconv.ParseUint(text, 10, 64)
-	if count > bucket.MaxCount || whole > bucket.MaxCount {
-		return 0, errors.New("the count is above 2^53")
-	}
-	return count, nil
+	return &mistake{"the rate has no period", rateHint}
 }
 
-// parsePeriod reads a unit, a multiple of one (`10s`, `2 day`) or a sum (`1h30m`).
-func parsePeriod(text string) (period time.Duration, named bool, err error) {
-	name := strings.TrimLeft(text, decimalChars)
-	times := 1.0
-	if number := text[:len(text)-len(name)]; number != "" {
-		if times, err = strconv.ParseFloat(number, 64); err != nil {
-			return 0, false, errors.New("the period does not start with a number or a unit")
-		}
+// parsePeriod reads a unit, a multiple of one (`10s`, `2 days`) or a sum (`1h30m`).
+func parsePeriod(text string) (period time.Duration, named bool, bad *mistake) {
+	if text == "" {
+		return 0, false, noPeriod(text)
 	}
-	name = strings.TrimSpace(name)
-	unit, named := namedUnit(name)
-	if !named {
-		unit = shortUnit(name)
-	}
-	length := math.Round(times * float64(unit))
-	if unit == 0 {
-		sum, err := time.ParseDuration(text)
-		if err != nil {
-			return 0, false, errors.New("the period has an unknown unit")
+	var length float64
+	for terms := 0; text != ""; terms++ {
+		rest := strings.TrimLeft(text, decimalChars+"_,")
+		number := text[:len(text)-len(rest)]
+		end := strings.IndexAny(rest, digitChars)
+		if end < 0 {
+			end = len(rest)
 		}
-		length = float64(sum)
+		name, times := strings.TrimSpace(rest[:end]), 1.0
+		if name == "" || number == "" && end < len(rest) && unitLength(strings.ToLower(name)) != 0 {
+			return 0, false, &mistake{"each number in a period needs a unit after it", rateHint}
+		}
+		if number != "" {
+			if times, bad = parseNumber(number); bad != nil {
+				return 0, false, bad
+			}
+		}
+		unit, bad := parseUnit(name, number != "")
+		if bad != nil {
+			return 0, false, bad
+		}
+		length += math.Round(times * float64(unit))
+		named, text = terms == 0 && times == 1, rest[end:]
 	}
 	switch {
 	case length < float64(bucket.MinPeriod) || length > float64(bucket.MaxPeriod):
-		return 0, false, errors.New("the period must be from 1ms to 10 years")
+		return 0, false, &mistake{"the period must be from 1ms to 10 years", rateHint}
 	case time.Duration(length)%time.Millisecond != 0:
-		return 0, false, errors.New("the period must be a whole number of milliseconds")
+		return 0, false, &mistake{"the period must be a whole number of milliseconds", rateHint}
 	}
-	return time.Duration(length), named && times == 1, nil
-}
-
-// shortUnit returns the length of an abbreviated unit, or 0.
-func shortUnit(name string) time.Duration {
-	return map[string]time.Duration{
-		"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour,
-		"d": bucket.Day, "w": bucket.Week, "y": bucket.Year,
-	}[name]
+	return time.Duration(length), named, nil
 }

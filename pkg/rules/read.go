@@ -3,6 +3,7 @@ package rules
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -66,11 +67,28 @@ func (r *reader) visit(path string, isRoot bool) error {
 	case !isRoot && !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	data, err := os.ReadFile(path) //nolint:gosec // The operator names the rules.
+	data, err := readBounded(path, info.Size())
 	if f := (File{path, data}); isRoot || !isScenarioFile(f) {
 		r.files = append(r.files, f)
 	}
 	return err
+}
+
+// readBounded reads a file of at most maxFileBytes. A pipe's size shows only in the reading.
+func readBounded(path string, size int64) ([]byte, error) {
+	if size > maxFileBytes {
+		return nil, Problems{tooLarge(path)}
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err = buf.ReadFrom(io.LimitReader(f, maxFileBytes+1)); buf.Len() > maxFileBytes {
+		return nil, Problems{tooLarge(path)}
+	}
+	return buf.Bytes(), err
 }
 
 func (r *reader) visitFolder(path string, info fs.FileInfo) error {

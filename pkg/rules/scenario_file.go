@@ -12,10 +12,11 @@ func isScenarioFile(f File) bool {
 	if !strings.HasSuffix(f.Path, "_test.yaml") && !strings.HasSuffix(f.Path, "_test.yml") {
 		return false
 	}
+	text, _ := cleanText(f.Data)
 	var top map[string]yaml.Node
-	if yaml.Unmarshal(f.Data, &top) != nil {
+	if yaml.Unmarshal(text, &top) != nil {
 		// A slip in a scenario must not keep the rules beside it from loading.
-		return regexp.MustCompile(`(?m)^\x{FEFF}?tests *:`).Match(f.Data)
+		return regexp.MustCompile(`(?m)^tests *:`).Match(text)
 	}
 	_, ok := top["tests"]
 	return ok

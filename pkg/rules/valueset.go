@@ -46,10 +46,8 @@ func (s *valueSet) add(item string, id int) (int, error) {
 	if r, ok := parseRange(item); ok {
 		return s.addRange(r, id), nil
 	}
-	if before, bits, ok := strings.Cut(item, "/"); ok && strings.Trim(bits, decimalChars) == "" {
-		if _, ok := parseAddress(before); ok {
-			return 0, errors.New("a range's length must be from 0 to 32 for IPv4, or to 128 for IPv6")
-		}
+	if err := mistypedRange(item); err != nil {
+		return 0, err
 	}
 	return s.addText(item, id), nil
 }

@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// decode returns the file's documents, without the empty ones.
+func (p *parser) decode(data []byte) []*yaml.Node {
+	if len(data) > maxFileBytes {
+		p.problems = append(p.problems, tooLarge(p.file))
+		return nil
+	}
+	before := len(p.problems)
+	text, lossy := cleanText(data)
+	docs, err := decodeAll(text)
+	if err != nil && bytes.Contains(text, []byte("\t")) {
+		// The library refuses tabs even on lines that say nothing.
+		text = regexp.MustCompile(`(?m)^[ \t]+(#|$)`).ReplaceAll(text, []byte("$1"))
+		docs, err = decodeAll(text)
+	}
+	if err != nil {
+		p.failSyntax(text, err)
+	}
+	if !p.withinBounds(docs) {
+		return nil
+	}
+	var roots []*yaml.Node
+	for _, doc := range docs {
+		if root := resolve(doc); !isNull(root) && !p.isOtherFormat(root) && p.checkScalars(root, lossy, false) {
+			roots = append(roots, root)
+		}
+	}
+	if len(roots) == 0 && len(p.problems) == before {
+		p.problems = append(p.problems, noRules(p.file))
+	}
+	return roots
+}
+
+// decodeAll returns the documents up to the first error.
+func decodeAll(text []byte) (docs []*yaml.Node, err error) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return docs, err
+		}
+		docs = append(docs, doc.Content...)
+	}
+}
+
+// failSyntax reports a YAML error.
+func (p *parser) failSyntax(text []byte, err error) {
+	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	named, _ := strconv.Atoi(parts[1])
+	line := min(max(named-1, 0), len(lines)-1)
+	// The library names at most the line where the enclosing block starts. Where
+	// parsing again is cheap, look for the fewest lines that fail alike.
+	const maxSearchedBytes = 1 << 20
+	if len(text) <= maxSearchedBytes {
+		line = sort.Search(len(lines)-1, func(i int) bool {
+			_, again := decodeAll(bytes.Join(lines[:i+1], nil))
+			return again != nil && again.Error() == err.Error()
+		})
+	}
+	msg, hint := parts[2], "check the indentation, quotes and brackets around this line"
+	switch {
+	case strings.Contains(msg, "exceeded max depth"):
+		msg, hint = tooDeep()
+	case strings.Contains(msg, "unknown anchor"):
+		// Its name may be the end of a secret, meant as a pattern.
+		msg, hint = "an alias has no anchor", "put a pattern that starts with `*` in quotes"
+	default:
+		// A line that reads as plain text shows as an error only on the next one.
+		for i := line; i >= max(line-1, 0); i-- {
+			if cause, fix := syntaxCause(string(lines[i])); cause != "" {
+				line, msg, hint = i, cause, fix
+				break
+			}
+		}
+	}
+	rest := bytes.TrimLeft(lines[line], " ")
+	if bytes.Contains(rest, []byte(" *")) && strings.Contains(msg, "alphabetic or numeric") {
+		hint = "put a pattern that starts with `*` in quotes"
+	}
+	p.problems = append(p.problems, Problem{Position{p.file, line + 1, len(lines[line]) - len(rest) + 1}, "invalid YAML: " + msg, hint})
+}
+
+// isOtherFormat reports a document that is plainly something else, in one problem rather than one for each key.
+func (p *parser) isOtherFormat(root *yaml.Node) bool {
+	kind := valueOf(root, "kind")
+	var what, hint string
+	switch {
+	case kind != nil && kind.Value == "ConfigMap":
+		what, hint = "a Kubernetes ConfigMap manifest", "mount the ConfigMap as a folder, or save the text under `data` as a file"
+	case kind != nil && valueOf(root, "apiVersion") != nil:
+		what, hint = "a Kubernetes "+quoted(kind.Value)+" manifest", "keep it apart from the rules"
+	case valueOf(root, "static_resources") != nil:
+		what, hint = "an Envoy config", "keep it apart from the rules"
+	case valueOf(root, "tests") != nil:
+		what, hint = "a scenario file", "name it *_test.yaml, and run it with `weir test`"
+	default:
+		return false
+	}
+	p.fail(root, fmt.Sprintf("this is %s, not a rule file", what), hint)
+	return true
+}
+
+// valueOf returns the value of a mapping's own key, or nil.
+func valueOf(n *yaml.Node, key string) *yaml.Node {
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		if n.Content[i].Value == key {
+			return n.Content[i+1]
+		}
+	}
+	return nil
+}
+
+// checkScalars reports text that YAML takes but that is not what its writer
+// saw. Prose, which is never matched, may hold any character.
+func (p *parser) checkScalars(n *yaml.Node, lossy, prose bool) (ok bool) {
+	var msg, hint string
+	switch {
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") && !prose:
+		msg, hint = "YAML reads a word that starts with `!` as a tag", "put the text in quotes"
+	case n.Tag == "!!binary" && !prose:
+		msg, hint = "`!!binary` is not supported", "write the text itself"
+	case lossy && strings.ContainsRune(n.Value, '\uFFFD'):
+		msg, hint = "the text is not UTF-8", "save the file as UTF-8"
+	case isPlain(n) && !prose:
+		msg, hint = lookalike(n.Value)
+	}
+	if ok = msg == ""; !ok {
+		p.fail(n, msg, hint)
+	}
+	for i, child := range n.Content {
+		key := ""
+		if n.Kind == yaml.MappingNode && i%2 == 1 {
+			key = n.Content[i-1].Value
+		}
+		ok = p.checkScalars(child, lossy, prose || key == "message" || key == "metadata") && ok
+	}
+	return ok
+}
+
+// isPlain reports whether a node is text without quotes.
+func isPlain(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
