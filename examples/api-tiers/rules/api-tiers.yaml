@@ -1,5 +1,5 @@
-# Plans, told apart by the key's prefix. Send (api_key, endpoint) and
-# (remote_address), as the repository's envoy/envoy.yaml does.
+# Plans, told apart by the key's prefix. The repository's envoy/envoy.yaml
+# sends the descriptors that these rules need.
 domain: api
 matching: hierarchical
 keys:
@@ -30,6 +30,12 @@ descriptors:
       - key: api_key
         value: sk_pro_contract
         rate_limit: {name: contract, rate: 3000/minute}
+
+  # Clients without a key.
+  - key: anonymous
+    descriptors:
+      - key: remote_address
+        rate_limit: {name: anonymous, rate: 10/minute}
 
   # A missing or invented key still meets this.
   - key: remote_address

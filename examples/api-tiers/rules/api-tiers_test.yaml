@@ -24,3 +24,9 @@ tests:
     steps:
       - send: api_key=sk_revoked_1, endpoint=/items
         expect: {reason: blacklisted}
+
+  - name: no key is worse than a free one
+    steps:
+      - send: anonymous=true, remote_address=192.0.2.1
+        times: 11
+        expect: {allowed: 10, limit: anonymous}
