@@ -1,5 +1,5 @@
+# yaml-language-server: $schema=../schema/rules.schema.json
 # Example rules for a public API. Weir reloads this file when it changes.
-#
 # envoy/envoy.yaml sends these descriptors:
 #   api_key, endpoint           when the request has an x-api-key header
 #   anonymous, remote_address   when it has none

@@ -27,5 +27,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newServeCommand(), newVersionCommand())
 	root.AddCommand(newTestCommand(), newExplainCommand(), newAskCommand())
 	addCompletions(root)
+	root.AddCommand(newSchemaCommand())
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ func (p *parser) decode(data []byte) []*yaml.Node {
 	}
 	if err != nil {
 		p.failSyntax(text, err)
+		// A broken first line can pass for a document of plain text.
+		docs = slices.DeleteFunc(docs, isPlain)
 	}
 	if !p.withinBounds(docs) {
 		return nil
@@ -82,7 +85,11 @@ func (p *parser) failSyntax(text []byte, err error) {
 		msg, hint = "an alias has no anchor", "put a pattern that starts with `*` in quotes"
 	default:
 		// A line that reads as plain text shows as an error only on the next one.
-		for i := line; i >= max(line-1, 0); i-- {
+		for i, looked := line, 0; i >= 0 && looked < 2; i-- {
+			if rest := bytes.TrimLeft(lines[i], " \n"); len(rest) == 0 || rest[0] == '#' {
+				continue
+			}
+			looked++
 			if cause, fix := syntaxCause(string(lines[i])); cause != "" {
 				line, msg, hint = i, cause, fix
 				break

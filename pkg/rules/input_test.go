@@ -131,6 +131,7 @@ func TestAmbiguousInputIsNamed(t *testing.T) {
 		{"domain: t\ndescriptors:\n\t- key: a", "3:1: invalid YAML: the line is indented with a tab"},
 		{"domain: t\ndescriptors:\n\u00A0\u00A0- key: a", "non-breaking space"},
 		{"domain: t\ndescriptors:\n  – key: a", "typographic dash"},
+		{"domain:\u00A0t\n\n# “why”\nmatching: exact", "1:1: invalid YAML: a non-breaking space"},
 		{list("a, b"), "looks like a list"},
 		{list("\n    a\n    b"), "looks like a list"},
 		{list("\n    - a\n      - b"), "looks like a list"},
