@@ -24,7 +24,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newVersionCommand())
+	root.AddCommand(newServeCommand(), newCheckCommand(), newDiffCommand(), newVersionCommand())
 	root.AddCommand(newTestCommand(), newExplainCommand(), newAskCommand())
 	addCompletions(root)
 	root.AddCommand(newSchemaCommand())

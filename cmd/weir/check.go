@@ -1,0 +1,150 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/lint"
+	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check PATH...",
+		Short: "Find the mistakes in rule files",
+		Long: `Find the mistakes in rule files. The files and folders are loaded together, as
+the server would load them.
+
+Exits with 0 if the rules are fine, 1 if they have errors (or, with --strict,
+warnings), and 2 if the check could not run.`,
+		Example: "  weir check --strict --envoy envoy/envoy.yaml rules",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	var options rules.Options
+	flags := cmd.Flags()
+	strict := flags.Bool("strict", false, "fail on warnings too")
+	envoy := flags.String("envoy", "", "compare the rules with this Envoy configuration, a YAML or JSON `file`")
+	asJSON := flags.Bool("json", false, "print JSON")
+	github := flags.Bool("github", false, "print GitHub Actions annotations")
+	flags.Var(parsed(&options.DefaultAlgorithm, "name", bucket.ParseAlgorithm), "default-algorithm", "algorithm of limits that name none")
+	cmd.MarkFlagsMutuallyExclusive("json", "github")
+
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		result, err := checkRules(paths, options, *envoy)
+		if err != nil {
+			return err
+		}
+		result.OK = result.Errors == 0 && (!*strict || result.Warnings == 0)
+		if *asJSON {
+			err = writeJSON(cmd.OutOrStdout(), result)
+		} else {
+			result.print(cmd.OutOrStdout(), *github)
+		}
+		if err == nil && !result.OK {
+			return errFindings
+		}
+		return err
+	}
+	return cmd
+}
+
+type checkResult struct {
+	OK       bool           `json:"ok"`
+	Files    int            `json:"files"`
+	Errors   int            `json:"errors"`
+	Warnings int            `json:"warnings"`
+	Findings []checkFinding `json:"findings"`
+}
+
+type checkFinding struct {
+	Severity string `json:"severity"`
+	Code     string `json:"code"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Column   int    `json:"column"`
+	Message  string `json:"message"`
+	Hint     string `json:"hint,omitempty"`
+}
+
+func checkRules(paths []string, options rules.Options, envoyPath string) (*checkResult, error) {
+	result := &checkResult{Findings: []checkFinding{}}
+	var files []rules.File
+	for _, path := range paths {
+		more, err := rules.Read(filepath.Clean(path))
+		if err := result.addErrors(err); err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
+	}
+	slices.SortFunc(files, func(a, b rules.File) int { return strings.Compare(a.Path, b.Path) })
+	files = slices.CompactFunc(files, func(a, b rules.File) bool { return a.Path == b.Path })
+	if result.Files = len(files); result.Files == 0 {
+		return result, nil
+	}
+	set, err := rules.Parse(files, options)
+	if err := result.addErrors(err); err != nil || result.Errors > 0 {
+		return result, err
+	}
+	warnings := lint.Rules(set)
+	if envoyPath != "" {
+		data, err := os.ReadFile(envoyPath)
+		if err != nil {
+			return nil, fmt.Errorf("--envoy: %w", err)
+		}
+		more, err := lint.Envoy(set, rules.File{Path: envoyPath, Data: data})
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, more...)
+	}
+	for _, w := range warnings {
+		result.add("warning", w.Code, w.Problem)
+	}
+	result.Warnings = len(warnings)
+	return result, nil
+}
+
+// addErrors takes in the loader's problems, and returns any other error.
+func (r *checkResult) addErrors(err error) error {
+	var problems rules.Problems
+	if !errors.As(err, &problems) {
+		return err
+	}
+	for _, p := range problems {
+		r.add("error", "invalid", p)
+	}
+	r.Errors += len(problems)
+	return nil
+}
+
+func (r *checkResult) add(severity, code string, p rules.Problem) {
+	r.Findings = append(r.Findings, checkFinding{severity, code, p.Position.File, p.Position.Line, p.Position.Col, p.Msg, p.Hint})
+}
+
+func (r *checkResult) print(w io.Writer, github bool) {
+	// GitHub ends a message at a line break, and a property at a colon or comma too.
+	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	for _, f := range r.Findings {
+		text := f.Message
+		if f.Hint != "" {
+			text += "; " + f.Hint
+		}
+		if github {
+			fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d,title=weir %s::%s\n",
+				f.Severity, property.Replace(f.File), f.Line, f.Column, f.Code, message.Replace(text))
+		} else {
+			fmt.Fprintf(w, "%s:%d:%d: %s: %s\n", ruletext.Plain(f.File), f.Line, f.Column, f.Severity, text)
+		}
+	}
+	fmt.Fprintf(w, "files: %d, errors: %d, warnings: %d\n", r.Files, r.Errors, r.Warnings)
+}
