@@ -63,18 +63,35 @@ func (p *parser) readNode(d *Domain, parent *Node, m mapping) *Node {
 		siblings, index = &parent.Children, &parent.index
 		n.depth, n.shares = parent.depth+1, n.shares || parent.shares
 	}
-	id := nodeID{index, n.Key, n.sharedAs}
-	if first := p.nodes[id]; first != nil {
+	if first := p.earlierSibling(index, n); first != nil {
 		if first.ShareThreshold != n.ShareThreshold {
 			p.fail(m.node, "`share_threshold` conflicts with the same descriptor at "+first.Position.String(), "set it on both, or on neither")
 		}
 		return first
 	}
-	p.nodes[id] = n
 	n.order, n.path = len(*siblings), nodePath(n)
 	*siblings = append(*siblings, n)
 	index.add(n)
 	return n
+}
+
+// earlierSibling returns the node that n repeats. Otherwise it returns nil, and n must be added to the index.
+func (p *parser) earlierSibling(index *nodeIndex, n *Node) *Node {
+	// Exact values are the bulk of a large file, and the index has them already.
+	if n.Selector.Kind == Value && n.values == nil && n.keyGlob == nil {
+		if same := index.byKey.get(n.Key); same != nil {
+			if found := same.exact.get(n.Selector.Values[0]); len(found) > 0 && found[0].Selector.Kind == Value {
+				return found[0]
+			}
+		}
+		return nil
+	}
+	id := nodeID{index, n.Key, n.sharedAs}
+	first := p.nodes[id]
+	if first == nil {
+		p.nodes[id] = n
+	}
+	return first
 }
 
 func (p *parser) readSelector(n *Node, m mapping, opts KeyOptions) {

@@ -158,3 +158,21 @@ func TestLabels(t *testing.T) {
 		t.Errorf("long label %q", got)
 	}
 }
+
+func TestRepeatedSiblingsMerge(t *testing.T) {
+	d := domain(t, `descriptors:
+- {key: a, values: [x], rate_limit: 1/day}
+- {key: a, value: x, rate_limit: 2/day}
+- {key: b, value: x, rate_limit: 3/day}
+- {key: a, value: x, rate_limit: 4/hour}
+- {key: a, values: [x], rate_limit: 5/hour}`)
+	var got []float64
+	for _, n := range d.Nodes {
+		for _, l := range n.Limits {
+			got = append(got, l.Count)
+		}
+	}
+	if want := []float64{1, 5, 2, 4, 3}; len(d.Nodes) != 3 || !slices.Equal(got, want) {
+		t.Errorf("%d nodes with counts %v, want 3 with %v", len(d.Nodes), got, want)
+	}
+}

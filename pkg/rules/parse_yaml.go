@@ -93,11 +93,11 @@ func (p *parser) pairs(f field) []field {
 	content := f.value.Content
 	fields := make([]field, 0, len(content)/2)
 	var merged []field
-	seen := table[field]{few: make([]tableRow[field], 0, maxScannedRows)}
+	seen := map[string]field{} // a small one stays on the stack
 	for i := 0; i+1 < len(content); i += 2 {
 		key := resolve(content[i])
 		pair := field{key.Value, key, resolve(content[i+1])}
-		switch first := seen.get(pair.name); {
+		switch first := seen[pair.name]; {
 		case key.Kind != yaml.ScalarNode:
 			p.fail(key, "a key must be plain text", "")
 		case key.Tag == "!!merge":
@@ -108,13 +108,13 @@ func (p *parser) pairs(f field) []field {
 		case first.key != nil:
 			p.fail(key, quoted(pair.name)+" repeats the key at "+p.position(first.key).String(), "remove one, or start a new list item with `-`")
 		default:
-			seen.put(pair.name, pair)
+			seen[pair.name] = pair
 			fields = append(fields, pair)
 		}
 	}
 	for _, pair := range merged {
-		if seen.get(pair.name).key == nil {
-			seen.put(pair.name, pair)
+		if seen[pair.name].key == nil {
+			seen[pair.name] = pair
 			fields = append(fields, pair)
 		}
 	}

@@ -2,6 +2,9 @@ package rules
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
@@ -120,9 +123,11 @@ func hashFiles(files []File) string {
 			root, _ = filepath.Split(root[:len(root)-1])
 		}
 	}
-	var texts []string
+	sum := sha256.New()
 	for _, f := range files {
-		texts = append(texts, filepath.ToSlash(f.Path[len(root):]), string(f.Data))
+		name := appendText(nil, filepath.ToSlash(f.Path[len(root):]))
+		sum.Write(binary.AppendUvarint(name, uint64(len(f.Data))))
+		sum.Write(f.Data)
 	}
-	return digest(texts)[:16]
+	return hex.EncodeToString(sum.Sum(nil)[:8])
 }
