@@ -3,6 +3,7 @@ package integration
 import (
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/testenv"
 )
 
-func TestRecipesPassTheirScenarios(t *testing.T) {
+func TestRecipesPassTheirScenariosAndChecks(t *testing.T) {
 	folders, err := filepath.Glob(filepath.Join(testenv.Root(), "examples", "*", "rules"))
 	if err != nil || len(folders) == 0 {
 		t.Fatalf("found no recipes: %v", err)
@@ -24,7 +25,12 @@ func TestRecipesPassTheirScenarios(t *testing.T) {
 			if !strings.Contains(index, "]("+name+"/)") {
 				t.Error("examples/README.md does not list this recipe")
 			}
-			for _, args := range [][]string{{"test", rules}} {
+			check := []string{"check", "--strict", rules}
+			config := filepath.Join(filepath.Dir(rules), "envoy.yaml")
+			if _, err := os.Stat(config); err == nil {
+				check = append(check, "--envoy", config)
+			}
+			for _, args := range [][]string{{"test", rules}, check} {
 				cmd := exec.Command(testenv.WeirBinary(t), args...)
 				cmd.Env = testenv.Environ()
 				if output, err := cmd.CombinedOutput(); err != nil {
