@@ -1,0 +1,118 @@
+package lint
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+func load(t testing.TB, text string) *rules.Set {
+	t.Helper()
+	set, err := rules.Parse([]rules.File{{Path: "rules.yaml", Data: []byte("domain: api\n" + text)}}, rules.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func expectCodes(t *testing.T, name string, warnings []Warning, want string) {
+	t.Helper()
+	var codes []string
+	for _, w := range warnings {
+		codes = append(codes, w.Code)
+	}
+	if strings.Join(codes, " ") != want {
+		t.Errorf("%s: got %v, want %q", name, warnings, want)
+	}
+}
+
+func TestRules(t *testing.T) {
+	two := func(a, b string) string {
+		return fmt.Sprintf("descriptors: [{key: k, %s, rate_limit: 1/s}, {key: k, %s, rate_limit: 2/s}]", a, b)
+	}
+	const deep, tiers = "matching: hierarchical\n", "tiers: {from: k, default: free, members: {pro: [p*]}}\n"
+	for _, c := range []struct{ name, rules, want string }{
+		{"wide pattern first", two("value: /a*", "value: /a/b*"), "unreachable"},
+		{"narrow pattern first", two("value: /a/b*", "value: /a*"), ""},
+		{"other suffix", two("value: a*x", "value: ab*"), ""},
+		{"exact value after a pattern", two("value: a*", "values: [ab, ac]"), ""},
+		{"values all taken", two("values: [a, b, c]", "values: [a, b]"), "unreachable"},
+		{"wide range first", two("cidr: [10.0.0.0/8]", "cidr: [10.1.0.0/16]"), "unreachable"},
+		{"narrow range first", two("cidr: [10.1.0.0/16]", "cidr: [10.0.0.0/8]"), ""},
+		{"regex after a pattern", two("value: a*", "regex: ab.+"), "unreachable"},
+		{"shadow beside enforced", deep + two("value: a*", "value: ab*, shadow_mode: true"), ""},
+		{"listed", "blacklist: {k: [a]}\n" + two("value: a", "value: b"), "unreachable"},
+		{"catch-all", "descriptors: [{key: k, rate_limit: {unit: minute}}]", "refuses-everyone"},
+		{"meant catch-all", "descriptors: [{key: k, rate_limit: {rate: 0/s, message: closed}}]", ""},
+		{"cost", "descriptors: [{key: k, cost: 5, rate_limit: 4/s}]", "cost-above-burst"},
+		{"cost fits", "descriptors: [{key: k, cost: 5, rate_limit: {rate: 4/s, burst: 5}}]", ""},
+		{"cost on a tier's limit", deep + tiers + `descriptors:
+- {key: tier, descriptors: [{key: k, rate_limit: 9/s, descriptors: [{key: e, cost: 5}]}]}
+- {key: tier, value: pro, descriptors: [{key: k, rate_limit: 4/s}]}`, "cost-above-burst"},
+		{"replaces", "descriptors: [{key: k, rate_limit: {rate: 1/s, replaces: [{name: x}]}}]", "unknown-replaces"},
+		{"misspelt tier", tiers + "descriptors: [{key: tier, value: por, descriptors: [{key: k, rate_limit: 1/s}]}]", "unused-tier unused-tier"},
+		{"outside the tiers", "tiers: {from: k, default: free}\ndescriptors: [{key: k, rate_limit: 1/s}]", "unreachable"},
+	} {
+		expectCodes(t, c.name, Rules(load(t, c.rules)), c.want)
+	}
+}
+
+func TestEnvoy(t *testing.T) {
+	set := load(t, "descriptors: [{key: generic_key, value: a, descriptors: [{key: remote_address, rate_limit: 1/s}]}]")
+	const (
+		a, address = "{generic_key: {descriptor_value: a}}", "{remote_address: {}}"
+		good       = "rate_limits: [{actions: [" + a + ", " + address + "]}]"
+		types      = "type.googleapis.com/envoy.extensions.filters."
+	)
+	manager := func(filter, host, route string) string {
+		return fmt.Sprintf(`{http_filters: [{name: rl, typed_config: {"@type": %shttp.ratelimit.v3.RateLimit, %s}}],
+ route_config: {virtual_hosts: [{routes: [{route: {%s}}], %s}]}}`, types, filter, route, host)
+	}
+	actions := func(list ...string) string {
+		return manager("domain: api", "", "rate_limits: [{actions: ["+strings.Join(list, ",")+"]}]")
+	}
+	for _, c := range []struct{ name, envoy, want string }{
+		{"route", actions(a, address), ""},
+		{"virtual host", manager("domain: api", good, ""), ""},
+		{"filter", manager("domain: api, "+good, "", ""), ""},
+		{"camel case", actions("{genericKey: {descriptorValue: a}}", "{remoteAddress: {}}"), ""},
+		{"wrong domain", manager("domain: apo", good, ""), "envoy-domain"},
+		{"per-route domain", manager("domain: api", `typed_per_filter_config: {rl: {"@type": `+types+`http.ratelimit.v3.RateLimitPerRoute, domain: x}}`, good), "envoy-domain"},
+		{"wrong order", actions(address, a), "envoy-unmatched envoy-unreached"},
+		{"wrong value", actions("{generic_key: {descriptor_value: b}}", address), "envoy-unmatched envoy-unreached"},
+		{"surplus entry", actions(a, address, "{request_headers: {descriptor_key: u}}"), "envoy-unmatched envoy-unreached"},
+		{"optional entry", actions(a, address, "{request_headers: {descriptor_key: u, skip_if_absent: true}}"), ""},
+		{"unknown action", actions("{extension: {name: mine}}"), ""},
+		{"other stage", manager("domain: api, stage: 1", good, ""), "envoy-unsent envoy-unreached"},
+		{"headers", manager("domain: api, enable_x_ratelimit_headers: DRAFT_VERSION_03", good, ""), "envoy-headers"},
+		{"network filter", `typed_config: {"@type": ` + types + `network.ratelimit.v3.RateLimit, domain: api, descriptors: [{entries: [{key: k, value: v}]}]}`, "envoy-unmatched envoy-unreached"},
+		{"nothing", "admin: {}", "envoy-no-filter"},
+	} {
+		warnings, err := Envoy(set, rules.File{Path: "envoy.yaml", Data: []byte(c.envoy)})
+		if err != nil {
+			t.Fatalf("%s: %v", c.name, err)
+		}
+		expectCodes(t, c.name, warnings, c.want)
+	}
+	if _, err := Envoy(set, rules.File{Data: []byte("&a [*a, *a]")}); err == nil {
+		t.Error("an endless file was read")
+	}
+}
+
+func BenchmarkRules(b *testing.B) {
+	for _, siblings := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(siblings), func(b *testing.B) {
+			var text strings.Builder
+			text.WriteString("descriptors:\n")
+			for i := range siblings {
+				fmt.Fprintf(&text, "- {key: k, value: customer_%d_*, rate_limit: 1/s}\n", i)
+			}
+			set := load(b, text.String())
+			for b.Loop() {
+				Rules(set)
+			}
+		})
+	}
+}

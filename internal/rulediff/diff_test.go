@@ -1,0 +1,90 @@
+package rulediff
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+func load(t *testing.T, text string) *rules.Set {
+	t.Helper()
+	set, err := rules.Parse([]rules.File{{Path: "r.yaml", Data: []byte("domain: api\n" + text)}}, rules.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func TestCompare(t *testing.T) {
+	limit := func(text string) string { return "descriptors: [{key: k, rate_limit: " + text + "}]" }
+	two := func(a, b string) string { return fmt.Sprintf("descriptors: [{key: k, %s}, {key: k, %s}]", a, b) }
+	tiers := func(members string) string { return "tiers: {from: k, members: {" + members + "}}" }
+	for _, c := range []struct{ before, after, want string }{
+		{limit("[1/s, 9/minute]"), limit("[{unit: minute, requests_per_unit: 9}, {rate: 1/s, burst: 1}]"), ""},
+		{limit("1/s"), limit("30/minute"), "lowered from 1/second to 30/minute; counters start afresh because the period changed"},
+		{limit("1/s"), limit("{rate: 1/s, shadow_mode: true}"), "now shadow: counted, but not enforced; counters start afresh because the shadow mode changed"},
+		{limit("1/s"), limit("{unlimited: true}"), "removed 1/second; now unlimited"},
+		{two("value: a*", "value: b*"), two("value: b*", "value: a*"), ""},
+		{two("value: a*", "value: ab*"), two("value: ab*", "value: a*"), "k=ab* now wins over k=a* where both match"},
+		{two("values: [/a, /b]", "cost: 1"), two("values: [/a, /c]", "cost: 2"), "no longer matches /b; now also matches /c; cost changed from 1 to 2"},
+		{"", "blacklist: {api_key: [sk_live_0123456789abcdef]}", "added api_key=sk_liv..."},
+		{"", "whitelist: {path: ['/a?key=secret']}", "added path=/a?k..."},
+		{tiers("a: [x*], b: [y*]"), tiers("b: [y*, x*]"), "x* moved here from tier a"},
+		{tiers("a: [x*], b: [xy*]"), tiers("b: [xy*], a: [x*]"), "xy* now wins over x* where both match"},
+		{"", "headers: both", "headers changed from x-ratelimit to both"},
+	} {
+		var got []string
+		for _, change := range Compare(load(t, c.before), load(t, c.after)) {
+			got = append(got, change.Text)
+		}
+		if strings.Join(got, "; ") != c.want {
+			t.Errorf("%s -> %s:\ngot  %q\nwant %q", c.before, c.after, got, c.want)
+		}
+	}
+}
+
+func TestEveryFieldOfALimitIsCompared(t *testing.T) {
+	before := load(t, "descriptors: [{key: k, rate_limit: 10/s}]").Domain("api").Nodes[0].Limits[0]
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[rules.Limit]()) {
+		if !field.IsExported() || field.Anonymous || field.Name == "Position" || field.Name == "Label" {
+			continue // the last two follow from where the limit stands
+		}
+		after := *before
+		alter(t, reflect.ValueOf(&after).Elem().FieldByIndex(field.Index))
+		var changes []Change
+		if (subject{changes: &changes}).compareLimits(before, &after); len(changes) == 0 {
+			t.Errorf("compareLimits says nothing when %s changes", field.Name)
+		}
+	}
+}
+
+func alter(t *testing.T, v reflect.Value) {
+	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[*time.Location]():
+		v.Set(reflect.ValueOf(time.FixedZone("other", 0)))
+	case v.CanInt():
+		v.SetInt(v.Int() + 1)
+	case v.CanUint():
+		v.SetUint(v.Uint() + 1)
+	case v.CanFloat():
+		v.SetFloat(v.Float() + 1)
+	case kind == reflect.Bool:
+		v.SetBool(!v.Bool())
+	case kind == reflect.String:
+		v.SetString("other")
+	case kind == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		alter(t, v.Index(0))
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		alter(t, v.Elem())
+	case kind == reflect.Struct:
+		alter(t, v.Field(0))
+	default:
+		t.Fatalf("teach this test to alter a %s", v.Type())
+	}
+}
