@@ -40,6 +40,12 @@ func whyStopped(d *rules.Domain, entries []rules.Entry, end rules.Step) string {
 		next, place = end.Node.Children, "under "+end.Node.Path()
 	}
 	keys := keysOf(next)
+	// Clients do not send a tier, but the key that it comes from.
+	hasTier := slices.ContainsFunc(entries, func(e rules.Entry) bool { return e.Key == "tier" || e.Key == d.Tiers.From })
+	if at := slices.Index(keys, "tier"); at >= 0 && d.Tiers.From != "" && !hasTier {
+		keys[at] = d.Tiers.From
+		keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	}
 	switch {
 	case len(entries) == 0:
 		return "the descriptor has no entries"
