@@ -145,12 +145,16 @@ func changeCost(n *rules.Node, e rules.Entry) float64 {
 	if n.Accepts(e) {
 		return 0
 	}
+	valueCost := 0.0
+	if !n.Accepts(rules.Entry{Key: n.Key, Value: e.Value}) {
+		least := 1.0
+		for _, value := range n.Selector.Values {
+			least = min(least, unlikeness(value, e.Value))
+		}
+		valueCost = 0.1 + 0.4*least
+	}
 	if n.Key != e.Key {
-		return 0.5 + 2*unlikeness(n.Key, e.Key)
+		return 0.5 + 2*unlikeness(n.Key, e.Key) + valueCost
 	}
-	least := 1.0
-	for _, value := range n.Selector.Values {
-		least = min(least, unlikeness(value, e.Value))
-	}
-	return 0.1 + 0.8*least
+	return valueCost
 }
