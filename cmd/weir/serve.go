@@ -5,13 +5,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/server"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
-	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
 
 func newServeCommand() *cobra.Command {
@@ -27,14 +25,12 @@ Every flag is also an environment variable: --redis-timeout is
 WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 		Args: cobra.NoArgs,
 	}
-	cfg := server.Config{Limiter: limiter.Config{RedisTimeout: 50 * time.Millisecond, MaxBuckets: 10_000_000}}
+	var cfg server.Config
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&cfg.Rules, "rules", "rules", "`path` of a rule file, or of a folder of them")
 	flags.Var(parsed(&cfg.RuleOptions.DefaultAlgorithm, "name", bucket.ParseAlgorithm), "default-algorithm", "algorithm of limits that name none")
-	flags.StringVar(&cfg.Limiter.Redis, "redis", "", "`URL` of Redis, such as redis://localhost:6379; without it, limits hold per process")
-	flags.Var(parsed(&cfg.Limiter.RedisTimeout, "duration", positiveDuration), "redis-timeout", "longest wait for Redis in one check")
-	flags.Var(parsed(&cfg.Limiter.MaxBuckets, "count", positiveCount), "max-buckets", "most buckets to keep in memory")
+	addStoreFlags(flags, &cfg.Limiter)
 	flags.StringVar(&cfg.Listen.GRPC, "grpc", "127.0.0.1:8081", "`address` for Envoy's calls: HOST:PORT or unix:///path")
 	flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics and /json")
 	flags.StringVar(&cfg.Listen.Admin, "admin", "127.0.0.1:6070", "`address` for /debug/pprof/")
@@ -42,6 +38,7 @@ WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg.Log = logging.logger()
+		quietRedisClient(cfg.Log)
 		return serve(cmd.Context(), cfg)
 	}
 	return cmd

@@ -63,6 +63,7 @@ type Limit struct {
 	Algorithm     string  `json:"algorithm"`
 	Shadow        bool    `json:"shadow"`
 	ChargeAlways  bool    `json:"charge_always"`
+	OnFailure     string  `json:"on_failure"`
 }
 
 // Request explains req by the rules.
@@ -135,7 +136,7 @@ func ruleOf(n *rules.Node) *Rule { return &Rule{n.Path(), n.Position.String()} }
 func limitOf(l *rules.Limit) Limit {
 	out := Limit{
 		Rule: Rule{Name: l.Label}, Count: l.Count, PeriodSeconds: l.Period.Seconds(), Capacity: l.Capacity(),
-		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways,
+		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways, OnFailure: l.OnFailure.String(),
 	}
 	if l.Position.Line > 0 { // an override may have none
 		out.Position = l.Position.String()

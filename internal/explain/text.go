@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/descriptor"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // String is the explanation for a terminal.
@@ -82,6 +83,9 @@ func (l Limit) terms() string {
 	}
 	if l.ChargeAlways {
 		terms += ", always charged"
+	}
+	if l.OnFailure != store.DefaultPolicy.String() {
+		terms += ", on failure " + l.OnFailure
 	}
 	if l.Shadow {
 		terms += ", in shadow mode"

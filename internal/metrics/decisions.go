@@ -1,12 +1,14 @@
 package metrics
 
 import (
+	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // unknownDomain stands for every domain that the rules do not have.
@@ -18,6 +20,7 @@ type Decisions struct {
 	shadowRefusals   *ruleCounters
 	duration         prometheus.Histogram
 	storageErrors    prometheus.Counter
+	shed             prometheus.Counter
 	ignoredOverrides prometheus.Counter
 }
 
@@ -40,6 +43,10 @@ func newDecisions(registry prometheus.Registerer) *Decisions {
 		storageErrors: factory.NewCounter(prometheus.CounterOpts{
 			Name: "rate_limit_storage_errors_total",
 			Help: "Requests for which the store could not answer.",
+		}),
+		shed: factory.NewCounter(prometheus.CounterOpts{
+			Name: "rate_limit_shed_requests_total",
+			Help: "Requests that were not sent to the store, because it could not have answered in time.",
 		}),
 		ignoredOverrides: factory.NewCounter(prometheus.CounterOpts{
 			Name: "rate_limit_ignored_overrides_total",
@@ -72,5 +79,8 @@ func (m *Decisions) Observe(_ *limiter.Request, d *limiter.Decision, took time.D
 	}
 	if d.Err != nil {
 		m.storageErrors.Inc()
+	}
+	if errors.Is(d.Err, store.ErrOverloaded) {
+		m.shed.Inc()
 	}
 }

@@ -17,13 +17,14 @@ type Metrics struct {
 	Registry  *prometheus.Registry
 	Decisions *Decisions
 	Reloads   *Reloads
+	Trips     *Trips
 }
 
 // New returns a fresh registry that also describes the process and the Go runtime.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return &Metrics{Registry: registry, Decisions: newDecisions(registry), Reloads: newReloads(registry)}
+	return &Metrics{Registry: registry, Decisions: newDecisions(registry), Reloads: newReloads(registry), Trips: newTrips(registry)}
 }
 
 // Handler serves the registry to a scraper.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,13 +53,15 @@ func New(cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the rules:\n%w", err)
 	}
+	cfg.Limiter.Redis.OnTrip, cfg.Limiter.Redis.OnBreaker = s.metrics.Trips.Observe, newBreakerLog(s.log).changed
 	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
 		return nil, err
 	}
+	s.metrics.WatchStores(s.limiter.Stats)
 	if err := s.bind(cfg.Listen); err != nil {
 		return nil, errors.Join(err, s.limiter.Close())
 	}
-	logStore(s.log, cfg.Limiter.Redis)
+	logStore(s.log, cfg.Limiter.Redis.URL)
 	s.updateRules(set, nil)
 	return s, nil
 }
@@ -118,16 +119,4 @@ func (s *Server) shutdown(ctx context.Context) {
 		p.server.Shutdown(grace)
 		cancel()
 	}
-}
-
-func logStore(log logrus.FieldLogger, redisURL string) {
-	if redisURL == "" {
-		log.Info("buckets are in memory, so limits hold per process; use --redis to share them")
-		return
-	}
-	// A password can stand in the user part or the query, so only the host is shown.
-	if u, err := url.Parse(redisURL); err == nil && u.Host != "" {
-		log = log.WithField("redis", u.Host)
-	}
-	log.Info("buckets are in Redis")
 }

@@ -128,7 +128,7 @@ func TestRedisOutageIsCountedAndShowsNoPassword(t *testing.T) {
 	must(t, err)
 	t.Cleanup(func() { must(t, silent.Close()) })
 	cfg, lines := testConfig(t)
-	cfg.Limiter.Redis = "redis://weir:hunter2@" + silent.Addr().String()
+	cfg.Limiter.Redis.URL = "redis://weir:hunter2@" + silent.Addr().String()
 	at := start(t, cfg)
 	fetch(t, at.HTTP+"/json", ask, 200)
 	fetch(t, at.HTTP+"/readyz", "", 200)

@@ -135,8 +135,12 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 
 // refusal is the code and the default message of a refusal's body.
 func (r Reason) refusal() (code, message string) {
-	if r == Blacklisted {
+	switch r {
+	case Blacklisted:
 		return "BLOCKED", "This client is blocked."
+	case Unavailable:
+		return "UNAVAILABLE", "The rate limit cannot be checked. Try again shortly."
+	default:
+		return "RATE_LIMIT_EXCEEDED", "Too many requests."
 	}
-	return "RATE_LIMIT_EXCEEDED", "Too many requests."
 }

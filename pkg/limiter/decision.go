@@ -18,11 +18,12 @@ const (
 	Whitelisted
 	OverLimit
 	Blacklisted
+	Unavailable // the store failed, and the limit says to refuse then
 )
 
 // String is the reason's name in metadata and logs.
 func (r Reason) String() string {
-	return [...]string{"no_limit", "within_limit", "whitelisted", "over_limit", "blacklisted"}[r]
+	return [...]string{"no_limit", "within_limit", "whitelisted", "over_limit", "blacklisted", "unavailable"}[r]
 }
 
 // A Decision is the answer to a Request.
@@ -148,17 +149,22 @@ func (d *Decision) conclude(answered store.Request) {
 			d.Binding = o
 		}
 	}
-	if refused {
+	switch {
+	case refused && d.Binding.Remaining < 0:
+		d.Reason = Unavailable
+	case refused:
 		d.Reason = OverLimit
-	} else if d.Binding != nil {
+	case d.Binding != nil:
 		d.Reason = WithinLimit
 	}
 }
 
 func (o *Outcome) read(b *store.Bucket, refused bool) {
 	o.Exceeded, o.Degraded = b.Refuses() || b.Exceeded && o.Limit.Shadow, b.Err != nil
-	if b.Err != nil {
-		o.Remaining = -1
+	if !b.Known() {
+		if o.Remaining = -1; o.Exceeded {
+			o.RetryAfter = time.Second // when the store is tried again
+		}
 		return
 	}
 	o.Remaining = b.Limit.Remaining(b.State, b.Now)

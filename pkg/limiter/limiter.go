@@ -14,6 +14,7 @@ import (
 type Limiter struct {
 	rules atomic.Pointer[rules.Set]
 	store store.Store
+	parts parts
 }
 
 // New returns a limiter on a store, which it closes when it is closed itself.
@@ -48,4 +49,9 @@ func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
 }
 
 // Close releases the stores.
-func (l *Limiter) Close() error { return l.store.Close() }
+func (l *Limiter) Close() error {
+	if l.parts.census != nil {
+		l.parts.census.Close()
+	}
+	return l.store.Close()
+}

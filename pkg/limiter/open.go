@@ -1,31 +1,88 @@
 package limiter
 
 import (
-	"fmt"
-	"time"
+	"cmp"
+	"errors"
 
+	"github.com/weir-ratelimit/weir/internal/census"
+	"github.com/weir-ratelimit/weir/internal/failover"
+	"github.com/weir-ratelimit/weir/internal/redisconn"
+	"github.com/weir-ratelimit/weir/pkg/store"
 	"github.com/weir-ratelimit/weir/pkg/store/memory"
 	"github.com/weir-ratelimit/weir/pkg/store/redis"
 )
 
+// defaultFallbackBuckets is fewer than the embedded store's: they matter only in an outage.
+const defaultFallbackBuckets = 1_000_000
+
 // Config says where a Limiter keeps its buckets. The zero Config keeps them in memory.
 type Config struct {
-	Redis        string        // a redis:// URL; empty for the embedded store
-	RedisTimeout time.Duration // how long a check waits for Redis; 0 means 50 ms
-	MaxBuckets   int           // bounds the embedded store; 0 means 10 million
+	// Redis, if it has a URL, shares the buckets between processes.
+	Redis redis.Options
+	// MaxBuckets bounds the buckets in memory. 0 means 10 million, or with
+	// Redis the 1 million that are kept for an outage.
+	MaxBuckets int
+	// OnFailure decides the limits that name no policy when Redis cannot.
+	// The zero value means store.Local.
+	OnFailure store.Policy
+	// FairShare gives each of N processes 2/N of a limit under store.Local,
+	// in place of all of it. They count each other through Redis.
+	FairShare bool
+}
+
+// parts are the stores of an opened Limiter that have something to report.
+type parts struct {
+	local  interface{ Stats() memory.Stats }
+	redis  *redis.Store
+	census *census.Census
 }
 
 // Open assembles the stores that cfg describes. It does not wait for Redis.
 func Open(cfg Config) (*Limiter, error) {
-	if cfg.MaxBuckets < 0 || cfg.RedisTimeout < 0 {
-		return nil, fmt.Errorf("the most buckets (%d) and the Redis timeout (%s) must not be negative", cfg.MaxBuckets, cfg.RedisTimeout)
+	if cfg.MaxBuckets < 0 {
+		return nil, errors.New("the most buckets to keep must not be negative")
 	}
-	if cfg.Redis == "" {
-		return New(memory.New(memory.Options{MaxBuckets: cfg.MaxBuckets})), nil
+	if cfg.Redis.URL == "" {
+		embedded := memory.New(memory.Options{MaxBuckets: cfg.MaxBuckets})
+		return &Limiter{store: embedded, parts: parts{local: embedded}}, nil
 	}
-	shared, err := redis.Open(redis.Options{URL: cfg.Redis, Timeout: cfg.RedisTimeout})
+	target, err := redisconn.Parse(cfg.Redis.URL, redisconn.Files(cfg.Redis.Files))
 	if err != nil {
 		return nil, err
 	}
-	return New(shared), nil
+	shared, err := redis.Open(cfg.Redis)
+	if err != nil {
+		return nil, err
+	}
+	l := &Limiter{parts: parts{redis: shared}}
+	fallback := failover.Options{Policy: cfg.OnFailure, MaxBuckets: cmp.Or(cfg.MaxBuckets, defaultFallbackBuckets)}
+	if cfg.FairShare {
+		l.parts.census = census.Start(target, cmp.Or(cfg.Redis.Prefix, redis.DefaultPrefix)+"1:replicas")
+		fallback.Replicas = l.parts.census.Count
+	}
+	guarded := failover.New(shared, fallback)
+	l.store, l.parts.local = guarded, guarded
+	return l, nil
+}
+
+// Stats describe the stores of a Limiter that Open made.
+type Stats struct {
+	Memory   memory.Stats  // the embedded store, or with Redis the buckets kept for an outage
+	Shards   []redis.Shard // empty without Redis
+	Replicas int           // under FairShare, else 0
+}
+
+// Stats takes time in proportion to the buckets in memory, and frees those that have expired.
+func (l *Limiter) Stats() Stats {
+	var stats Stats
+	if l.parts.local != nil {
+		stats.Memory = l.parts.local.Stats()
+	}
+	if l.parts.redis != nil {
+		stats.Shards = l.parts.redis.Shards()
+	}
+	if l.parts.census != nil {
+		stats.Replicas = l.parts.census.Count()
+	}
+	return stats
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // A section is a kind of mapping whose keys are fixed.
@@ -40,7 +41,7 @@ func newGrammar() *grammar {
 		}},
 		limitSection: {"inside `rate_limit`", []string{
 			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
-			"algorithm", "burst", "align", "charge", "shadow_mode", "message",
+			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
 		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix"}},
@@ -58,8 +59,9 @@ func newChoices() map[string][]string {
 			bucket.TokenBucket.String(), bucket.FixedWindow.String(),
 			bucket.SlidingWindowCounter.String(), bucket.SlidingWindowLog.String(),
 		},
-		"align":  {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()},
-		"charge": {"allowed", "always"},
+		"align":      {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()},
+		"charge":     {"allowed", "always"},
+		"on_failure": {store.Local.String(), store.Allow.String(), store.Deny.String()},
 	}
 }
 

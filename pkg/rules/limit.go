@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // A Limit is one item of a rate_limit. Treat it as read-only.
@@ -16,6 +17,7 @@ type Limit struct {
 	Shadow       bool
 	ChargeAlways bool   // the cost is recorded whatever the verdict
 	Message      string // the text of a refusal, if not the default
+	OnFailure    store.Policy
 	Position     Position
 
 	node *Node // nil if the limit is not from a file

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // readLimit adds one item of `rate_limit` to the node.
@@ -34,6 +35,9 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 	l.Message, _ = p.text(m.get("message"))
 	charge, _ := p.choice(m.get("charge"))
 	l.ChargeAlways = charge == 1
+	if i, ok := p.choice(m.get("on_failure")); ok {
+		l.OnFailure = [...]store.Policy{store.Local, store.Allow, store.Deny}[i]
+	}
 	known := p.readAlgorithm(&l, m)
 	r := p.readRate(m)
 	if known && l.Algorithm != bucket.TokenBucket && r.count != math.Floor(r.count) {
@@ -119,7 +123,7 @@ func (p *parser) readUnlimited(n *Node, m mapping, u *Unlimited) {
 		// envoyproxy/ratelimit accepts a count here, and a unit that is none.
 		isUnit := slices.Contains(unitNames(), strings.ToLower(f.value.Value))
 		switch f.name {
-		case "rate", "algorithm", "burst", "align", "charge", "message", "unit":
+		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "unit":
 			if f.present() && (f.name != "unit" || isUnit) {
 				p.fail(f.key, quoted(f.name)+" cannot stand beside `unlimited: true`", "remove one of them")
 			}

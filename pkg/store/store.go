@@ -4,6 +4,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
@@ -47,6 +48,8 @@ type Bucket struct {
 	Shadow bool  // it cannot refuse; a cost that does not fit is left uncharged
 	Always bool  // it is charged whatever the verdict, into debt if need be
 
+	OnFailure Policy
+
 	// Window, on a refund that undoes a charge, is that charge's State.At.
 	// A window that began since then gets nothing back.
 	Window bucket.Instant
@@ -61,9 +64,16 @@ type Result struct {
 	Now      bucket.Instant // by the store's clock
 
 	// Err says that the store could not answer. The charge may have landed
-	// all the same, so it must not be sent again.
+	// all the same, so it must not be sent again. A store that wraps the one
+	// that failed may have filled in the rest.
 	Err error
 }
+
+// Known reports whether the result has a State.
+func (r *Result) Known() bool { return r.Now != 0 }
+
+// ErrOverloaded marks work that was not tried, because it could not be done in time.
+var ErrOverloaded = errors.New("overloaded")
 
 // Refuses reports whether the bucket stops its request.
 func (b *Bucket) Refuses() bool { return b.Exceeded && !b.Shadow }
@@ -72,6 +82,10 @@ func (b *Bucket) Refuses() bool { return b.Exceeded && !b.Shadow }
 func (b *Bucket) Charged(refused bool) bool {
 	return b.Cost > 0 && (b.Always || !refused && !b.Exceeded)
 }
+
+// Revocable reports whether b, given the verdict of those that were asked with
+// it, paid a cost that must go back if the request is refused elsewhere.
+func (b *Bucket) Revocable(refused bool) bool { return b.Err == nil && !b.Always && b.Charged(refused) }
 
 // Undo returns the refund of an amount that b was charged.
 func (b *Bucket) Undo(amount int64) Bucket {

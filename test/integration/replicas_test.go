@@ -36,25 +36,3 @@ func TestReplicasShareOneLimit(t *testing.T) {
 		}
 	}
 }
-
-func TestRedisOutageLetsRequestsPass(t *testing.T) {
-	redis := testenv.StartRedis(t)
-	s := startStack(t, redis, ruleFile(t, perKey("3/day")))
-	expect(t, s.get("key", "/"), http.StatusOK, "X-RateLimit-Remaining", "2")
-
-	redis.Kill()
-	expect(t, s.get("key", "/"), http.StatusOK, "X-RateLimit-Policy", "degraded")
-	expect(t, testenv.Get(t, s.weir.HTTPURL+"/readyz"), http.StatusOK)
-	if s.weir.Metric("rate_limit_storage_errors_total") == 0 {
-		t.Error("the outage was not counted")
-	}
-
-	redis.Restart()
-	testenv.Eventually(t, "Weir to use Redis again", func() bool {
-		return s.get("probe", "/").Header.Get("X-RateLimit-Policy") == ""
-	})
-	if n := s.admitted(5, "new key", "/"); n != 3 {
-		t.Errorf("after the outage %d of 5 passed, want 3", n)
-	}
-	s.expectNoFailedCall()
-}

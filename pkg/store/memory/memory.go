@@ -6,6 +6,7 @@ import (
 	"context"
 	"hash/maphash"
 	"math/bits"
+	"slices"
 	"sync"
 	"time"
 
@@ -118,6 +119,16 @@ func (s *Store) settle(b *store.Bucket, refused bool) {
 		shard.noteRefusal(id, b)
 	}
 	b.State = b.Limit.Summary(b.State, b.Cost)
+}
+
+// Put sets a bucket to the result that another store gave for it.
+func (s *Store) Put(b *store.Bucket) {
+	shard, id := s.locate(&b.Key)
+	own := *b
+	own.State.Log = slices.Clone(b.State.Log)
+	shard.Lock()
+	defer shard.Unlock()
+	shard.put(id, &own)
 }
 
 // Stats are a Store's counts.

@@ -98,7 +98,7 @@ func (w twins) take(batch ...store.Request) {
 // expire does by the test's clock what Redis does by its own, at the embedded store's grain.
 func (w twins) expire(client *goredis.Client, now time.Time, buckets []store.Bucket) {
 	for _, b := range buckets {
-		name := string(appendKeyName(nil, defaultPrefix+formatVersion, b.Key))
+		name := string(w.lua.appendKeyName(nil, &b))
 		if at, _ := client.Do(w.Context(), "pexpiretime", name).Int64(); at > 0 && at <= now.Unix()*1000 {
 			client.Del(w.Context(), name)
 		}

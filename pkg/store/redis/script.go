@@ -1,11 +1,15 @@
 package redis
 
 import (
+	"context"
 	_ "embed"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
+
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/store"
@@ -19,25 +23,45 @@ var takeSource string
 // formatVersion is part of every key's name. It changes with the stored format.
 const formatVersion = "1:"
 
-// A call is the input of one run of the script.
+// A call is one run of the script, for jobs of one slot.
 type call struct {
-	keys  []store.Key
+	jobs  []*job
+	names []byte               // of the keys, all of one length
 	index map[store.Key]uint16 // from 1, as in Lua
 	input []byte
+	args  []any
+	cmd   *goredis.Cmd
 }
 
+func newCall() *call { return &call{index: map[store.Key]uint16{}} }
+
 func (c *call) reset() {
-	c.keys, c.input = c.keys[:0], c.input[:0]
+	c.jobs, c.names, c.input = c.jobs[:0], c.names[:0], c.input[:0]
 	clear(c.index)
 }
 
-// add appends a request. near is about Redis's time, for calendar windows.
-func (c *call) add(buckets []store.Bucket, near bucket.Instant) {
+// command returns the call as EVALSHA with a digest, or as EVAL with the source.
+func (c *call) command(ctx context.Context, s *Store, verb, script string) *goredis.Cmd {
+	c.args = append(c.args[:0], verb, script, len(c.index))
+	for name := range slices.Chunk(c.names, len(c.names)/len(c.index)) {
+		c.args = append(c.args, name)
+	}
+	if c.args = append(c.args, c.input); s.opts.Now != nil {
+		c.args = append(c.args, s.opts.Now().UnixMicro())
+	}
+	c.cmd = goredis.NewCmd(ctx, c.args...)
+	return c.cmd
+}
+
+// add appends a job. near is about Redis's time, for calendar windows.
+func (c *call) add(s *Store, j *job, near bucket.Instant) {
+	c.jobs = append(c.jobs, j)
+	buckets := j.buckets
 	in := binary.LittleEndian.AppendUint16(c.input, uint16(len(buckets)))
 	for i := range buckets {
 		b, l := &buckets[i], buckets[i].Limit
 		in = append(in, byte(l.Algorithm), byte(l.Align), flag(b.Shadow), flag(b.Always))
-		in = binary.LittleEndian.AppendUint16(in, c.keyIndex(b.Key))
+		in = binary.LittleEndian.AppendUint16(in, c.keyIndex(s, b))
 		in = appendFloats(in, l.Count, float64(l.Period.Microseconds()), float64(l.Capacity()), costFloat(b.Cost), float64(b.Window))
 		if l.Align == bucket.Calendar {
 			start, end := l.CalendarWindow(near)
@@ -56,21 +80,29 @@ func costFloat(cost int64) float64 {
 	return float64(cost)
 }
 
-func (c *call) keyIndex(key store.Key) uint16 {
-	i, ok := c.index[key]
+func (c *call) keyIndex(s *Store, b *store.Bucket) uint16 {
+	i, ok := c.index[b.Key]
 	if !ok {
-		if c.index == nil {
-			c.index = map[store.Key]uint16{}
-		}
-		c.keys = append(c.keys, key)
-		i = uint16(len(c.keys))
-		c.index[key] = i
+		i = uint16(len(c.index) + 1)
+		c.index[b.Key], c.names = i, s.appendKeyName(c.names, b)
 	}
 	return i
 }
 
-func appendKeyName(dst []byte, prefix string, key store.Key) []byte {
-	return base64.RawURLEncoding.AppendEncode(append(dst, prefix...), key[:])
+// appendKeyName appends the prefix, the format's version, on a Cluster a hash tag, and the key.
+func (s *Store) appendKeyName(dst []byte, b *store.Bucket) []byte {
+	dst = append(append(dst, s.opts.Prefix...), formatVersion...)
+	if s.cluster {
+		tag := hashTag(b.Group)
+		dst = append(append(append(dst, '{'), tag[:]...), '}')
+	}
+	return base64.RawURLEncoding.AppendEncode(dst, b.Key[:])
+}
+
+// hashTag spells 24 bits of a group, which is plenty to reach every slot.
+func hashTag(group uint32) (tag [4]byte) {
+	base64.RawURLEncoding.Encode(tag[:], []byte{byte(group>>24 ^ group>>16), byte(group >> 8), byte(group)})
+	return tag
 }
 
 func flag(set bool) byte {

@@ -1,0 +1,129 @@
+// Package failover decides the buckets for which a store could not answer.
+package failover
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
+	"github.com/weir-ratelimit/weir/pkg/store/memory"
+)
+
+// Options configure a Store.
+type Options struct {
+	Policy     store.Policy     // of buckets that name none; the zero value means store.Local
+	MaxBuckets int              // bounds the local buckets
+	Replicas   func() int       // if set, each of N replicas enforces 2/N of a limit
+	Now        func() time.Time // nil means time.Now
+}
+
+// A Store passes requests on, and applies each bucket's policy where that
+// fails. Such a result keeps its Err.
+type Store struct {
+	shared   store.Store
+	policy   store.Policy
+	replicas func() int
+	mirror   *mirror
+}
+
+// New wraps a store, which it closes when it is closed itself.
+func New(shared store.Store, opts Options) *Store {
+	return &Store{shared: shared, policy: cmp.Or(opts.Policy, store.Local), replicas: opts.Replicas, mirror: newMirror(opts)}
+}
+
+// Take implements store.Store.
+func (s *Store) Take(ctx context.Context, batch []store.Request) {
+	s.shared.Take(ctx, batch)
+	for _, req := range batch {
+		failed := false
+		for i := range req.Buckets {
+			if b := &req.Buckets[i]; b.Err != nil {
+				failed = true
+			} else {
+				s.remember(b)
+			}
+		}
+		if failed {
+			s.fallBack(ctx, req)
+		}
+	}
+}
+
+func (s *Store) remember(b *store.Bucket) {
+	if s.policyOf(b) == store.Local {
+		s.mirror.put(s.share(b))
+	}
+}
+
+// policyOf leaves nothing to a policy that the limit alone decides.
+func (s *Store) policyOf(b *store.Bucket) store.Policy {
+	policy := cmp.Or(b.OnFailure, s.policy)
+	switch {
+	case max(b.Cost, 1) > b.Limit.Capacity() && b.Err != nil:
+		return store.Local
+	case policy == store.Deny && (b.Cost < 0 || b.Shadow):
+		return store.Allow
+	}
+	return policy
+}
+
+// fallBack decides the failed buckets, still all or nothing with the rest.
+func (s *Store) fallBack(ctx context.Context, req store.Request) {
+	sharedRefused := req.Refused()
+	var local []store.Bucket
+	var from []*store.Bucket
+	for i := range req.Buckets {
+		b := &req.Buckets[i]
+		if b.Err == nil {
+			continue
+		}
+		switch s.policyOf(b) {
+		case store.Local:
+			local, from = append(local, *s.share(b)), append(from, b)
+		case store.Deny:
+			b.Exceeded = true
+		}
+	}
+	if req.Refused() {
+		// A bucket with no room stands for the refusal, so that the rest go uncharged.
+		local = append(local, store.Bucket{Limit: &bucket.Limit{Period: time.Second}})
+	}
+	s.mirror.Take(ctx, []store.Request{{Buckets: local}})
+	for i, b := range from {
+		local[i].Err = b.Err
+		b.Limit, b.Result = local[i].Limit, local[i].Result
+	}
+	if req.Refused() && !sharedRefused {
+		s.revoke(ctx, req)
+	}
+}
+
+// revoke refunds what the shards that did answer have charged.
+func (s *Store) revoke(ctx context.Context, req store.Request) {
+	var refunds []store.Bucket
+	for i := range req.Buckets {
+		if b := &req.Buckets[i]; b.Revocable(false) {
+			refunds = append(refunds, b.Undo(b.Cost))
+		}
+	}
+	if len(refunds) == 0 {
+		return
+	}
+	s.shared.Take(ctx, []store.Request{{Buckets: refunds}})
+	for i := range req.Buckets {
+		b := &req.Buckets[i]
+		if at := slices.IndexFunc(refunds, func(r store.Bucket) bool { return r.Key == b.Key }); at >= 0 && refunds[at].Err == nil {
+			b.Result = refunds[at].Result
+			s.remember(b)
+		}
+	}
+}
+
+// Stats counts the local buckets.
+func (s *Store) Stats() memory.Stats { return s.mirror.Stats() }
+
+// Close implements store.Store.
+func (s *Store) Close() error { return s.shared.Close() }

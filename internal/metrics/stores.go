@@ -1,0 +1,67 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+)
+
+// Trips measures the round trips to Redis.
+type Trips struct{ duration, size prometheus.Histogram }
+
+func newTrips(registry prometheus.Registerer) *Trips {
+	factory := promauto.With(registry)
+	return &Trips{
+		duration: factory.NewHistogram(prometheus.HistogramOpts{
+			Name:    "rate_limit_redis_duration_seconds",
+			Help:    "Time of a round trip that Redis answered.",
+			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .02, .05, .1, .5},
+		}),
+		size: factory.NewHistogram(prometheus.HistogramOpts{
+			Name:    "rate_limit_redis_batch_size",
+			Help:    "Requests that shared a round trip to Redis.",
+			Buckets: prometheus.ExponentialBuckets(1, 2, 10),
+		}),
+	}
+}
+
+// Observe counts one round trip.
+func (m *Trips) Observe(requests int, took time.Duration) {
+	m.duration.Observe(took.Seconds())
+	m.size.Observe(float64(requests))
+}
+
+// WatchStores reports the limiter's stores at each scrape.
+func (m *Metrics) WatchStores(stats func() limiter.Stats) {
+	m.Registry.MustRegister(unchecked(func(out chan<- prometheus.Metric) {
+		gauge := func(name, help string, value int, labels prometheus.Labels) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, float64(value))
+		}
+		counter := func(name, help string, value uint64) {
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.CounterValue, float64(value))
+		}
+		s := stats()
+		gauge("rate_limit_memory_buckets", "Buckets in memory: the embedded store's, or those kept for an outage of Redis.", s.Memory.Buckets, nil)
+		counter("rate_limit_memory_evictions_total", "Buckets in memory that were forgotten to make room.", s.Memory.Evictions)
+		if s.Replicas > 0 {
+			gauge("rate_limit_replicas", "Replicas that share each limit in an outage.", s.Replicas, nil)
+		}
+		for _, shard := range s.Shards {
+			open := 0
+			if shard.Err != nil {
+				open = 1
+			}
+			gauge("rate_limit_circuit_breaker_state", "Whether a Redis shard's breaker is open (1) or closed (0).", open, prometheus.Labels{"shard": shard.Addr})
+		}
+	}))
+}
+
+// An unchecked collector describes nothing in advance, so its labels may come and go.
+type unchecked func(chan<- prometheus.Metric)
+
+func (unchecked) Describe(chan<- *prometheus.Desc) {}
+
+func (collect unchecked) Collect(out chan<- prometheus.Metric) { collect(out) }

@@ -1,0 +1,157 @@
+// Package redisconn reads a Redis URL, and makes clients for what it names.
+package redisconn
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// A Mode is a way to run Redis.
+type Mode uint8
+
+// The modes.
+const (
+	Single Mode = iota
+	Sentinel
+	Cluster
+)
+
+// A Target is the Redis that a URL names.
+type Target struct {
+	Mode   Mode
+	Addrs  []string // of the server, the sentinels, or some of the Cluster's nodes
+	Master string   // the name that the sentinels watch
+
+	network        string
+	tls            bool
+	serverName     string
+	db             int
+	login          login
+	sentinelsLogin login
+	files          Files
+}
+
+type login struct{ user, password string }
+
+// String names the target, with no secret.
+func (t *Target) String() string { return strings.Join(t.Addrs, ",") }
+
+// Parse reads one of these, where rediss in place of redis turns TLS on:
+//
+//	redis://user:password@host:6379/db
+//	redis+sentinel://user:password@host:26379,host:26379/master/db
+//	redis+cluster://user:password@host:6379,host:6379
+//	unix://user:password@/path/to/socket?db=0
+//
+// Errors never quote the URL: a password with a stray character can end up in any part of it.
+func Parse(text string, files Files) (*Target, error) {
+	t := &Target{network: "tcp", files: files}
+	if err := t.parse(text); err != nil {
+		return nil, fmt.Errorf("the Redis URL: %w", err)
+	}
+	return t, t.checkFiles()
+}
+
+func (t *Target) parse(text string) error {
+	scheme, rest, _ := strings.Cut(text, "://")
+	base, mode, _ := strings.Cut(strings.ToLower(scheme), "+")
+	var known bool
+	t.Mode, known = map[string]Mode{"": Single, "sentinel": Sentinel, "cluster": Cluster}[mode]
+	if t.tls = base == "rediss"; !known || base != "redis" && !t.tls && scheme != "unix" {
+		return errors.New("it must start with redis://, redis+sentinel://, redis+cluster://, the same with rediss for TLS, or unix://")
+	}
+
+	// net/url knows no lists of hosts, so they are cut out first.
+	end := strings.IndexAny(rest+"/", "/?")
+	start := strings.LastIndexByte(rest[:end], '@') + 1
+	hosts := rest[start:end]
+	u, err := url.Parse("redis://" + rest[:start] + "host" + rest[end:])
+	if err != nil || u.Fragment != "" || scheme != "unix" && strings.Contains(rest[end:], "@") {
+		return errors.New("it is malformed; percent-encode any of @ / ? # % in a password, or use a password file")
+	}
+	t.login.user = u.User.Username()
+	t.login.password, _ = u.User.Password()
+	if err := t.parseQuery(u.RawQuery); err != nil {
+		return err
+	}
+	if scheme == "unix" {
+		if t.network, t.Addrs = "unix", []string{u.Path}; hosts != "" || u.Path == "" {
+			return errors.New("a socket needs an absolute path, as in unix:///run/redis.sock")
+		}
+		return nil
+	}
+	if err := t.parseHosts(hosts); err != nil {
+		return err
+	}
+	return t.parsePath(strings.Trim(u.Path, "/"))
+}
+
+func (t *Target) parseHosts(hosts string) error {
+	for host := range strings.SplitSeq(hosts, ",") {
+		name, port, err := net.SplitHostPort(host)
+		if err != nil {
+			if name, port = strings.Trim(host, "[]"), "6379"; t.Mode == Sentinel {
+				port = "26379"
+			}
+		}
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil || name == "" {
+			return errors.New("each server must be HOST or HOST:PORT")
+		}
+		t.Addrs = append(t.Addrs, net.JoinHostPort(name, port))
+	}
+	if t.Mode == Single && len(t.Addrs) > 1 {
+		return errors.New("several servers need redis+cluster:// or redis+sentinel://")
+	}
+	return nil
+}
+
+func (t *Target) parsePath(path string) error {
+	if t.Mode == Sentinel {
+		if t.Master, path, _ = strings.Cut(path, "/"); t.Master == "" {
+			return errors.New("the master's name is missing, as in redis+sentinel://host:26379/mymaster")
+		}
+	}
+	if path == "" {
+		return nil
+	}
+	return t.parseDB(path)
+}
+
+func (t *Target) parseDB(text string) error {
+	db, err := strconv.ParseUint(text, 10, 31)
+	if t.db = int(db); err != nil {
+		return errors.New("the database must be a number")
+	}
+	if t.db != 0 && t.Mode == Cluster {
+		return errors.New("a Cluster has only database 0")
+	}
+	return nil
+}
+
+func (t *Target) parseQuery(raw string) error {
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		return errors.New("its query is malformed")
+	}
+	for name := range query {
+		switch value := query.Get(name); name {
+		case "db":
+			if err := t.parseDB(value); err != nil {
+				return err
+			}
+		case "server_name":
+			t.serverName = value
+		case "sentinel_username":
+			t.sentinelsLogin.user = value
+		case "sentinel_password":
+			t.sentinelsLogin.password = value
+		default:
+			return errors.New("it has an unknown parameter; the known ones are db, server_name, sentinel_username and sentinel_password")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/store"
+)
+
+const (
+	probeInterval = time.Second
+	// maxStrikes trips in a row that fail or are late open the breaker.
+	maxStrikes = 3
+	// renewInterval is how often a server that is known by name is dialled
+	// afresh, to follow DNS even while the old address still answers.
+	renewInterval = 30 * time.Second
+)
+
+// A sender owns a node's connection, and judges the node's health by it.
+// Only probes close the breaker, so no client's request waits on a trial.
+type sender struct {
+	*node
+	refresh  func() // asks who the primaries are
+	client   *goredis.Client
+	trip     trip
+	jobs     []*job
+	strikes  int
+	group    uint32 // of a recent bucket, so that probes go to a slot of this node
+	watchdog watchdog
+}
+
+func (s *sender) run(ctx context.Context) {
+	s.watchdog.overdue = func() {
+		s.setBreaker(errTimeout)
+		s.refresh()
+	}
+	for ctx.Err() == nil {
+		began := time.Now()
+		var err error
+		s.watchdog.arm(s.store.opts.Timeout)
+		s.client, err = s.connect(ctx, s.group)
+		if s.watchdog.disarm(); err == nil {
+			s.setBreaker(nil)
+			err = s.serve(ctx)
+			s.client.Close()
+			if s.strikes < maxStrikes {
+				s.refresh()
+				continue // one broken connection is no outage, if a new one works
+			}
+			began = time.Now()
+		}
+		if ctx.Err() == nil {
+			s.setBreaker(err)
+			s.refresh()
+		}
+		select {
+		case <-time.After(probeInterval - time.Since(began)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// patience bounds a trip or a dial. It outlasts the callers' own, because a
+// connection that is given up takes its answers with it.
+func (s *sender) patience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, max(probeInterval, 3*s.store.opts.Timeout))
+}
+
+// connect dials, and probes with a check that costs nothing. Redis refuses that
+// as it would a charge: as a replica, out of memory or while it loads.
+func (s *sender) connect(ctx context.Context, group uint32) (*goredis.Client, error) {
+	client := s.store.target.Server(s.addr)
+	defer context.AfterFunc(ctx, func() { client.Close() })()
+	ctx, cancel := s.patience(ctx)
+	defer cancel()
+	var err error
+	for range maxStrikes { // the first also pays for the dial and the script
+		probe := &job{done: make(chan struct{}, 1), buckets: []store.Bucket{{Group: group, Limit: &bucket.Limit{Period: time.Second}}}}
+		began := time.Now()
+		if err = (&trip{store: s.store}).run(ctx, client, []*job{probe}); err != nil {
+			break
+		}
+		if err = s.late(time.Since(began)); err == nil {
+			return client, nil
+		}
+	}
+	client.Close()
+	return nil, err
+}
+
+var errLate = errors.New("too slow")
+
+func (s *sender) late(took time.Duration) error {
+	if took <= s.store.opts.Timeout {
+		return nil
+	}
+	return fmt.Errorf("%w: an answer took %v, and the timeout is %v", errLate, took.Round(time.Millisecond), s.store.opts.Timeout)
+}
+
+// serve sends trips until the connection is of no more use.
+func (s *sender) serve(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	renewed := s.renewals(ctx)
+	for ctx.Err() == nil {
+		select {
+		case client := <-renewed:
+			s.use(client)
+		default:
+		}
+		if s.jobs = s.dequeue(s.jobs[:0]); len(s.jobs) > 0 {
+			if err := s.send(ctx); err != nil {
+				return err
+			}
+			continue
+		}
+		select {
+		case <-s.wake:
+		case client := <-renewed:
+			s.use(client)
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *sender) use(client *goredis.Client) {
+	s.client.Close()
+	s.client = client
+}
+
+func (s *sender) send(ctx context.Context) error {
+	ctx, cancel := s.patience(ctx)
+	defer cancel()
+	s.group = s.jobs[0].buckets[0].Group
+	began := time.Now()
+	s.watchdog.arm(s.store.opts.Timeout)
+	err := s.trip.run(ctx, s.client, s.jobs)
+	overdue := s.watchdog.disarm()
+	took := time.Since(began)
+	if err == nil {
+		s.noteTrip(took)
+		s.store.opts.OnTrip(len(s.jobs), took)
+		err = s.late(took)
+	}
+	if err == nil {
+		s.strikes = 0
+		return nil
+	}
+	if s.strikes++; errors.Is(err, errLate) && !overdue && s.strikes < maxStrikes {
+		return nil
+	}
+	return err
+}
+
+// renewals offers a new, probed connection now and then, if the address is a name.
+func (s *sender) renewals(ctx context.Context) <-chan *goredis.Client {
+	host, _, err := net.SplitHostPort(s.addr)
+	if _, notIP := netip.ParseAddr(host); err != nil || notIP == nil {
+		return nil
+	}
+	renewed, group := make(chan *goredis.Client), s.group
+	s.store.router.running.Go(func() {
+		for {
+			select {
+			case <-time.After(renewInterval):
+			case <-ctx.Done():
+				return
+			}
+			if client, err := s.connect(ctx, group); err == nil {
+				select {
+				case renewed <- client:
+				case <-ctx.Done():
+					client.Close()
+				}
+			}
+		}
+	})
+	return renewed
+}
