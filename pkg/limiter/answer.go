@@ -30,7 +30,7 @@ func (d *Decision) EachHeader(add func(name string, value []byte)) {
 	if o := d.Binding; o != nil && d.Domain.Headers&rules.IETFHeaders != 0 {
 		add("ratelimit-policy", d.appendPolicies(text))
 		if o.Remaining >= 0 {
-			add("ratelimit", appendParameters(d.appendPolicyName(text, o), ";a=", o.Remaining, ";w=", o.ResetSeconds()))
+			add("ratelimit", appendParameters(d.appendPolicyName(text, o), ";r=", o.Remaining, ";t=", o.ResetSeconds()))
 		}
 	}
 	if d.Degraded() && d.Domain.Headers != 0 {

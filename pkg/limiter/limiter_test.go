@@ -165,7 +165,7 @@ descriptors:
   - {key: b, rate_limit: {rate: 1.5/second, message: "Slow <down>\n"}}`)
 	want := map[string]string{
 		"x-ratelimit-limit": "2", "x-ratelimit-remaining": "1", "x-ratelimit-reset": "2209075230",
-		"ratelimit-policy": `"a";q=2;w=60, "da_y__";q=100;w=86400`, "ratelimit": `"a";a=1;w=30`,
+		"ratelimit-policy": `"a";q=2;w=60, "da_y__";q=100;w=86400`, "ratelimit": `"a";r=1;t=30`,
 	}
 	if d := b.ask("a=1"); !maps.Equal(headers(d), want) || len(d.AppendBody(nil)) > 0 {
 		t.Errorf("allowed: got %v and the body %q", headers(d), d.AppendBody(nil))
@@ -173,7 +173,7 @@ descriptors:
 	b.ask("a=1")
 	b.Advance(500 * time.Millisecond)
 	maps.Copy(want, map[string]string{
-		"x-ratelimit-remaining": "0", "x-ratelimit-reset": "2209075260", "ratelimit": `"a";a=0;w=30`,
+		"x-ratelimit-remaining": "0", "x-ratelimit-reset": "2209075260", "ratelimit": `"a";r=0;t=30`,
 		"retry-after": "30", "content-type": "application/json",
 	})
 	const body = `{"error":{"code":"RATE_LIMIT_EXCEEDED","message":"Too many requests.",` +
