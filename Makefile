@@ -1,6 +1,9 @@
 # Programs on PATH win over those that scripts/install-tools fetched.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
+# The contract and property tests, which also run on the other servers that Weir supports.
+STORE_TESTS = -count=1 -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./pkg/store/redis
+
 .PHONY: build run test lint demo
 
 # Build bin/weir.
@@ -15,6 +18,8 @@ run: build
 test:
 	@scripts/install-tools test || test -z "$$CI"
 	go test $(TESTFLAGS) ./...
+	TEST_REDIS_SERVER=redis-server@7 go test $(STORE_TESTS)
+	TEST_REDIS_SERVER=valkey-server go test $(STORE_TESTS)
 	@scripts/install-tools --check test || echo "WARNING: the tests that need these programs were SKIPPED." >&2
 
 lint:

@@ -1,10 +1,16 @@
 package testenv
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
+
+	goredis "github.com/redis/go-redis/v9"
 )
 
 // Redis is a redis-server that saves nothing.
@@ -12,9 +18,10 @@ type Redis struct {
 	Addr string // host:port
 	URL  string // redis://host:port
 
-	t       testing.TB
-	args    []string
-	process *Process
+	t        testing.TB
+	args     []string
+	password string
+	process  *Process
 }
 
 // StartRedis starts an empty Redis. args are further redis-server arguments.
@@ -29,11 +36,35 @@ func StartRedis(t testing.TB, args ...string) *Redis {
 func (r *Redis) start() {
 	r.t.Helper()
 	args := []string{"--bind", "127.0.0.1", "--port", Port(r.Addr), "--dir", r.t.TempDir(), "--save", ""}
-	r.process = Start(r.t, exec.Command(Program(r.t, "redis-server"), append(args, r.args...)...))
+	r.process = Start(r.t, exec.Command(redisServer(r.t), append(args, r.args...)...))
 	// Unlike a PING, the log works whatever password or TLS the arguments ask for.
 	r.process.WaitUntil(func() bool {
 		return strings.Contains(strings.ToLower(r.process.Logs()), "ready to accept connections")
 	})
+}
+
+// redisServer is the program that TEST_REDIS_SERVER names, or else redis-server.
+func redisServer(t testing.TB) string {
+	t.Helper()
+	return Program(t, cmp.Or(os.Getenv("TEST_REDIS_SERVER"), "redis-server"))
+}
+
+// Do returns a command's reply as text, with spaces between a list's items. An error fails the test.
+func (r *Redis) Do(command ...any) string {
+	r.t.Helper()
+	client := goredis.NewClient(&goredis.Options{Addr: r.Addr, Password: r.password, Protocol: 2, ReadTimeout: patience, MaxRetries: -1})
+	defer client.Close()
+	reply, err := client.Do(context.Background(), command...).Result()
+	if err != nil {
+		r.t.Fatalf("%v at %s: %v", command, r.Addr, err)
+	}
+	return strings.Trim(fmt.Sprint(reply), "[]")
+}
+
+// await repeats a command until its reply holds text.
+func (r *Redis) await(text string, command ...any) {
+	r.t.Helper()
+	Eventually(r.t, r.Addr+" to say "+text, func() bool { return strings.Contains(r.Do(command...), text) })
 }
 
 // Kill ends Redis as a crash would: connections break, and new ones are refused.
