@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A Cluster is three shards. Each has a third of the slots, in order.
@@ -88,14 +89,14 @@ func (c *Cluster) Locate(key string) (slot, shard int) {
 	return slot, (3*slot + 2) / 16384
 }
 
-// FailOver kills a shard's primary, and returns when its replica has taken over.
-func (c *Cluster) FailOver(shard int) {
+// FailOver kills a shard's primary if it still runs, and returns the time of its replica's election.
+func (c *Cluster) FailOver(shard int) time.Time {
 	c.t.Helper()
-	c.setNodeTimeout(1000)
 	c.Primaries[shard].Kill()
 	c.Primaries[shard], c.Replicas[shard] = c.Replicas[shard], nil
-	c.Primaries[shard].await("role:master", "info", "replication")
-	c.setNodeTimeout(int(patience.Milliseconds()))
+	c.setNodeTimeout(1000)
+	defer c.setNodeTimeout(int(patience.Milliseconds()))
+	return c.Primaries[shard].await("role:master", "info", "replication")
 }
 
 // A Migration is a slot on its way from one shard to another.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 )
@@ -61,10 +62,33 @@ func (r *Redis) Do(command ...any) string {
 	return strings.Trim(fmt.Sprint(reply), "[]")
 }
 
-// await repeats a command until its reply holds text.
-func (r *Redis) await(text string, command ...any) {
+// CatchUp waits until a replica has all that its primary has written so far.
+func (r *Redis) CatchUp(primary *Redis) {
 	r.t.Helper()
-	Eventually(r.t, r.Addr+" to say "+text, func() bool { return strings.Contains(r.Do(command...), text) })
+	offset := func(server *Redis) (n int64) {
+		_, rest, _ := strings.Cut(server.Do("info", "replication"), "master_repl_offset:")
+		if _, err := fmt.Sscan(rest, &n); err != nil {
+			r.t.Fatalf("the replication offset of %s: %v", server.Addr, err)
+		}
+		return n
+	}
+	written := offset(primary)
+	Eventually(r.t, "the replica to catch up", func() bool { return offset(r) >= written })
+}
+
+// await repeats a command until its reply holds text. It returns the last time at which it did not.
+func (r *Redis) await(text string, command ...any) time.Time {
+	r.t.Helper()
+	notYet := time.Now()
+	Eventually(r.t, r.Addr+" to say "+text, func() bool {
+		asked := time.Now()
+		if strings.Contains(r.Do(command...), text) {
+			return true
+		}
+		notYet = asked
+		return false
+	})
+	return notYet
 }
 
 // Kill ends Redis as a crash would: connections break, and new ones are refused.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const sentinelPassword = "watchword"
@@ -60,14 +61,14 @@ sentinel failover-timeout main 2000
 	return config
 }
 
-// FailOver kills the primary, and returns when the replica has been promoted.
-func (s *Sentinels) FailOver() {
+// FailOver kills the primary if it still runs, and returns the time of the replica's promotion.
+func (s *Sentinels) FailOver() time.Time {
 	s.Primary.t.Helper()
 	s.Primary.Kill()
 	for _, watcher := range s.Watchers {
 		watcher.Do("sentinel", "set", "main", "down-after-milliseconds", 1000)
 	}
-	s.promoted()
+	return s.promoted()
 }
 
 // SwitchOver has the replica promoted while the primary still takes writes.
@@ -77,8 +78,8 @@ func (s *Sentinels) SwitchOver() {
 	s.promoted()
 }
 
-func (s *Sentinels) promoted() {
+func (s *Sentinels) promoted() time.Time {
 	s.Primary.t.Helper()
 	s.Primary, s.Replica = s.Replica, s.Primary
-	s.Primary.await("role:master", "info", "replication")
+	return s.Primary.await("role:master", "info", "replication")
 }

@@ -119,6 +119,9 @@ func (r *router) refresh(scout *redisconn.Scout) {
 	for addr, n := range r.nodes {
 		// A node that imports its first slot is in no layout yet.
 		if !slices.Contains(next.owners, n) && (time.Since(r.referred[addr]) > refreshCluster || n.breaker() != nil) {
+			if n.breaker() != nil {
+				r.store.opts.OnBreaker(addr, nil) // its outage ends with its duties
+			}
 			n.retire()
 			delete(r.nodes, addr)
 			delete(r.referred, addr)

@@ -209,6 +209,10 @@ func (t *take) redirection(j *job) (addr string, again bool) {
 	if goredis.IsTryAgainError(j.err) {
 		return "", true
 	}
+	if goredis.HasErrorPrefix(j.err, slotNotServed) {
+		t.router.refreshSoon()
+		return "", false
+	}
 	text := j.err.Error()
 	if j.asking = strings.HasPrefix(text, "ASK"); !j.asking {
 		t.router.refreshSoon()
@@ -216,8 +220,11 @@ func (t *take) redirection(j *job) (addr string, again bool) {
 	return redisconn.Beside(j.addr, text[strings.LastIndexByte(text, ' ')+1:]), true
 }
 
+const slotNotServed = "CLUSTERDOWN Hash slot not served"
+
+// isRedirection reports whether err speaks of where a slot lies, and not of the node's health.
 func isRedirection(err error) bool {
-	return slices.ContainsFunc([]string{"MOVED ", "ASK ", "TRYAGAIN", "CROSSSLOT"}, func(prefix string) bool {
+	return slices.ContainsFunc([]string{"MOVED ", "ASK ", "TRYAGAIN", "CROSSSLOT", slotNotServed}, func(prefix string) bool {
 		return goredis.HasErrorPrefix(err, prefix)
 	})
 }
@@ -248,6 +255,8 @@ func (t *take) deliver(j *job) {
 func (t *take) undo(batch []store.Request) {
 	charged := slices.DeleteFunc(t.charged, func(c charge) bool { return !batch[c.request].Refused() })
 	refunds := make([]store.Bucket, len(charged))
+	// A slow shard may have used up the caller's time. Refunds are then queued all the same, and not waited for.
+	t.deadline = time.Now().Add(t.opts.Timeout)
 	for i, c := range charged {
 		refunds[i] = c.bucket.Undo(c.bucket.Cost)
 		t.start(c.request, refunds[i:i+1])
