@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/lint"
-	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -143,7 +143,7 @@ func (r *checkResult) print(w io.Writer, github bool) {
 			fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d,title=weir %s::%s\n",
 				f.Severity, property.Replace(f.File), f.Line, f.Column, f.Code, message.Replace(text))
 		} else {
-			fmt.Fprintf(w, "%s:%d:%d: %s: %s\n", ruletext.Plain(f.File), f.Line, f.Column, f.Severity, text)
+			fmt.Fprintf(w, "%s:%d:%d: %s: %s\n", mask.Plain(f.File), f.Line, f.Column, f.Severity, text)
 		}
 	}
 	fmt.Fprintf(w, "files: %d, errors: %d, warnings: %d\n", r.Files, r.Errors, r.Warnings)

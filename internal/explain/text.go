@@ -3,12 +3,13 @@ package explain
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/descriptor"
+	"github.com/weir-ratelimit/weir/internal/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
@@ -70,14 +71,7 @@ func (r Rule) text() string {
 
 func (l Limit) terms() string {
 	period := time.Duration(math.Round(l.PeriodSeconds*1000)) * time.Millisecond
-	unit, named := map[time.Duration]string{
-		time.Second: "second", time.Minute: "minute", time.Hour: "hour",
-		bucket.Day: "day", bucket.Week: "week", bucket.Month: "month", bucket.Year: "year",
-	}[period]
-	if !named {
-		unit = period.String()
-	}
-	terms := strconv.FormatFloat(l.Count, 'f', -1, 64) + "/" + unit + ", " + l.Algorithm
+	terms := ruletext.Rate(&rules.Limit{Limit: bucket.Limit{Count: l.Count, Period: period}}) + ", " + l.Algorithm
 	if float64(l.Capacity) != l.Count {
 		terms += fmt.Sprintf(", burst %d", l.Capacity)
 	}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -20,8 +20,8 @@ type Warning struct {
 type report []Warning
 
 func (r *report) warn(code string, at rules.Position, hint, format string, args ...any) {
-	msg := ruletext.Plain(fmt.Sprintf(format, args...))
-	*r = append(*r, Warning{code, rules.Problem{Position: at, Msg: msg, Hint: ruletext.Plain(hint)}})
+	msg := mask.Plain(fmt.Sprintf(format, args...))
+	*r = append(*r, Warning{code, rules.Problem{Position: at, Msg: msg, Hint: mask.Plain(hint)}})
 }
 
 // sorted also drops repeats, which an anchor gives once for each of its aliases.
@@ -36,6 +36,9 @@ func (r report) sorted() []Warning {
 // Rules returns the warnings about a set, by position.
 func Rules(set *rules.Set) []Warning {
 	var r report
+	for _, p := range set.Warnings() {
+		r = append(r, Warning{"spelling", p})
+	}
 	for _, d := range set.Domains() {
 		r.checkSiblings(d, d.Nodes)
 		walk(d.Nodes, nil, func(path []*rules.Node) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -39,7 +39,7 @@ type Change struct {
 }
 
 func (c Change) String() string {
-	return fmt.Sprintf("%s: %s (%s:%d)", c.Subject, c.Text, ruletext.Plain(c.File), c.Line)
+	return fmt.Sprintf("%s: %s (%s:%d)", c.Subject, c.Text, mask.Plain(c.File), c.Line)
 }
 
 // Compare returns the changes from one set to another, by domain.
@@ -78,8 +78,8 @@ func (s subject) about(name string, at rules.Position) subject {
 }
 
 func (s subject) say(kind Kind, format string, args ...any) {
-	text := ruletext.Plain(fmt.Sprintf(format, args...))
-	*s.changes = append(*s.changes, Change{ruletext.Plain(s.domain), ruletext.Plain(s.name), kind, text, s.at.File, s.at.Line})
+	text := mask.Plain(fmt.Sprintf(format, args...))
+	*s.changes = append(*s.changes, Change{mask.Plain(s.domain), mask.Plain(s.name), kind, text, s.at.File, s.at.Line})
 }
 
 // setting records a change of a value that is no secret.

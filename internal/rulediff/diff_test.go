@@ -32,7 +32,7 @@ func TestCompare(t *testing.T) {
 		{two("value: a*", "value: ab*"), two("value: ab*", "value: a*"), "k=ab* now wins over k=a* where both match"},
 		{two("values: [/a, /b]", "cost: 1"), two("values: [/a, /c]", "cost: 2"), "no longer matches /b; now also matches /c; cost changed from 1 to 2"},
 		{"", "blacklist: {api_key: [sk_live_0123456789abcdef]}", "added api_key=sk_liv..."},
-		{"", "whitelist: {path: ['/a?key=secret']}", "added path=/a?k..."},
+		{"", "whitelist: {path: ['/a?key=secret']}", "added path=/a?..."},
 		{tiers("a: [x*], b: [y*]"), tiers("b: [y*, x*]"), "x* moved here from tier a"},
 		{tiers("a: [x*], b: [xy*]"), tiers("b: [xy*], a: [x*]"), "xy* now wins over x* where both match"},
 		{"", "headers: both", "headers changed from x-ratelimit to both"},

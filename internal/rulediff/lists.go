@@ -1,7 +1,7 @@
 package rulediff
 
 import (
-	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -14,7 +14,7 @@ func (s subject) compareList(name string, before, after []rules.Item) {
 		for _, item := range items {
 			if id := [2]string{item.Group, item.Value}; !known[id] {
 				known[id] = true
-				s.about(name, item.Position).say(kind, "%s %s=%s", kind, item.Group, ruletext.Value(item.Group, item.Value))
+				s.about(name, item.Position).say(kind, "%s %s=%s", kind, item.Group, mask.Value(item.Group, item.Value))
 			}
 		}
 	}
@@ -26,7 +26,7 @@ func (s subject) compareMembers(before, after rules.Tiers) {
 	was, is := firstIndexes(before.Members), firstIndexes(after.Members)
 	for i, m := range before.Members {
 		if _, kept := is[m.Value]; !kept && was[m.Value] == i {
-			s.about("tier "+m.Group, m.Position).say(Removed, "removed %s", ruletext.Value(before.From, m.Value))
+			s.about("tier "+m.Group, m.Position).say(Removed, "removed %s", mask.Value(before.From, m.Value))
 		}
 	}
 	var rivals []rival
@@ -34,7 +34,7 @@ func (s subject) compareMembers(before, after rules.Tiers) {
 		if is[m.Value] != i {
 			continue
 		}
-		s, shown := s.about("tier "+m.Group, m.Position), ruletext.Value(after.From, m.Value)
+		s, shown := s.about("tier "+m.Group, m.Position), mask.Value(after.From, m.Value)
 		old, kept := was[m.Value]
 		if !kept {
 			s.say(Added, "added %s", shown)

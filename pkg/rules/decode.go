@@ -38,7 +38,7 @@ func (p *parser) decode(data []byte) []*yaml.Node {
 	}
 	var roots []*yaml.Node
 	for _, doc := range docs {
-		if root := resolve(doc); !isNull(root) && !p.isOtherFormat(root) && p.checkScalars(root, lossy, false) {
+		if root := resolve(doc); !isNull(root) && !p.isOtherFormat(root) && p.checkScalars(root, lossy, place{inherited: true}) {
 			roots = append(roots, root)
 		}
 	}
@@ -133,29 +133,46 @@ func valueOf(n *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// checkScalars reports text that YAML takes but that is not what its writer
-// saw. Prose, which is never matched, may hold any character.
-func (p *parser) checkScalars(n *yaml.Node, lossy, prose bool) (ok bool) {
+// A place is where a YAML value stands.
+type place struct {
+	prose     bool // it is never matched, so it may hold any character
+	inherited bool // under keys that envoyproxy/ratelimit has too
+	anyText   bool // and that one takes any text here
+}
+
+func (at place) under(key string) place {
+	inherited := at.inherited && isInheritedKey(key)
+	return place{at.prose || key == "message" || key == "metadata", inherited, inherited && isInheritedText(key)}
+}
+
+// checkScalars reports text that YAML takes but that is not what its writer saw.
+func (p *parser) checkScalars(n *yaml.Node, lossy bool, at place) (ok bool) {
 	var msg, hint string
+	var loads bool
 	switch {
-	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") && !prose:
-		msg, hint = "YAML reads a word that starts with `!` as a tag", "put the text in quotes"
-	case n.Tag == "!!binary" && !prose:
-		msg, hint = "`!!binary` is not supported", "write the text itself"
 	case lossy && strings.ContainsRune(n.Value, '\uFFFD'):
 		msg, hint = "the text is not UTF-8", "save the file as UTF-8"
-	case isPlain(n) && !prose:
+	case at.prose:
+	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
+		msg, hint, loads = "YAML reads a word that starts with `!` as a tag, and drops it", "put the text in quotes", at.inherited
+	case n.Tag == "!!binary":
+		msg, hint = "`!!binary` hides the text", "write the text itself"
+		loads = at.anyText && n.Decode(&n.Value) == nil
+	case isPlain(n):
 		msg, hint = lookalike(n.Value)
+		loads = at.anyText
 	}
-	if ok = msg == ""; !ok {
+	if ok = msg == "" || loads; !ok {
 		p.fail(n, msg, hint)
+	} else if msg != "" {
+		p.warn(n, msg, hint)
 	}
 	for i, child := range n.Content {
-		key := ""
+		inner := at
 		if n.Kind == yaml.MappingNode && i%2 == 1 {
-			key = n.Content[i-1].Value
+			inner = at.under(n.Content[i-1].Value)
 		}
-		ok = p.checkScalars(child, lossy, prose || key == "message" || key == "metadata") && ok
+		ok = p.checkScalars(child, lossy, inner) && ok
 	}
 	return ok
 }

@@ -1,9 +1,21 @@
+//go:build unix
+
 package rules
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 )
+
+// cpuSeconds is the process's time on all cores, which other work on the machine changes little.
+func cpuSeconds(b *testing.B) float64 {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+}
 
 func BenchmarkLoad(b *testing.B) {
 	for _, customers := range []int{100_000, 1_000_000} {
@@ -14,12 +26,14 @@ func BenchmarkLoad(b *testing.B) {
 			}
 			b.SetBytes(int64(len(data)))
 			b.ReportAllocs()
+			before := cpuSeconds(b)
 			for b.Loop() {
 				set, err := Parse([]File{{"r.yaml", data}}, Options{})
 				if err != nil || len(set.Domain("api").Nodes) != customers {
 					b.Fatal("the rules did not all load:", err)
 				}
 			}
+			b.ReportMetric((cpuSeconds(b)-before)/float64(b.N), "cpu-s/op")
 		})
 	}
 }

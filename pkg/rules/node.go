@@ -110,10 +110,11 @@ func (x *nodeIndex) add(n *Node) {
 	isPattern := kind == Regex || kind == CIDR
 	for _, value := range n.Selector.Values {
 		switch {
-		case kind == Regex || kind == CIDR || isGlob(value):
-			isPattern = true
-		case kind == Value:
+		case kind == Value: // a pattern too is exact for its own text, as in envoyproxy/ratelimit
+			isPattern = isGlob(value)
 			same.exact.put(value, slices.Insert(same.exact.get(value), 0, n))
+		case kind != Values || isGlob(value):
+			isPattern = true
 		default:
 			same.exact.put(value, append(same.exact.get(value), n))
 		}

@@ -36,7 +36,7 @@ func Parse(files []File, opts Options) (*Set, error) {
 	for _, f := range files {
 		p.file = f.Path
 		for _, root := range p.decode(f.Data) {
-			if top, ok := p.fields(field{"a rule document", root, root}, topSection); ok {
+			if top, ok := p.fields(field{name: "a rule document", key: root, value: root}, topSection); ok {
 				docs = append(docs, document{f.Path, p.readDomain(top), top})
 			}
 		}
@@ -50,6 +50,7 @@ func Parse(files []File, opts Options) (*Set, error) {
 	if len(p.problems) > 0 {
 		return nil, p.problems.sorted()
 	}
+	p.set.warnings = p.set.warnings.sorted()
 	if len(files) > 0 {
 		p.set.hash = hashFiles(files)
 	}

@@ -67,7 +67,7 @@ func (p *parser) zone(f field) (*time.Location, bool) {
 }
 
 func (p *parser) readKeyOptions(d *Domain, f field) {
-	m, ok := p.fields(field{"a key in `keys`", f.key, f.value}, keySection)
+	m, ok := p.fields(field{name: "a key in `keys`", key: f.key, value: f.value}, keySection)
 	if !ok {
 		return
 	}
@@ -137,7 +137,7 @@ func (p *parser) tiersFields(f field) (mapping, bool) {
 	if !f.present() {
 		return mapping{}, false
 	}
-	return p.fields(field{"`tiers`", f.key, f.value}, tiersSection)
+	return p.fields(field{name: "`tiers`", key: f.key, value: f.value}, tiersSection)
 }
 
 // readTiers reads the members. Which key they are values of may come from another file.

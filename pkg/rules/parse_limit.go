@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -14,17 +15,17 @@ import (
 // readLimit adds one item of `rate_limit` to the node.
 func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 	before := len(p.problems)
-	m := mapping{node: f.value, fields: []field{{"rate", f.key, f.value}}}
+	m := mapping{node: f.value, fields: []field{{name: "rate", key: f.key, value: f.value}}}
 	if f.value.Kind != yaml.ScalarNode {
 		var ok bool
-		if m, ok = p.fields(field{"a limit", f.key, f.value}, limitSection); !ok {
+		if m, ok = p.fields(field{name: "a limit", key: f.key, value: f.value}, limitSection); !ok {
 			return
 		}
 	}
 	l := d.defaultLimit()
 	l.node, l.Position, l.Label = n, p.position(f.value), n.path
 	if l.Name, _ = p.text(m.get("name")); l.Name != "" {
-		l.Label = printable(l.Name, maxLabelBytes)
+		l.Label = mask.Short(l.Name, maxLabelBytes)
 	}
 	l.Replaces = p.readReplaces(m.get("replaces"), l.Name)
 	l.Shadow = p.flag(m.get("shadow_mode")) || nodeShadow
@@ -92,7 +93,10 @@ func (p *parser) readRate(m mapping) (r rate) {
 			r.named = true
 		}
 		// A missing count is 0, as in envoyproxy/ratelimit.
-		whole, _ := p.integer(count, 0, bucket.MaxCount)
+		whole, isOctal := p.octalCount(count)
+		if !isOctal {
+			whole, _ = p.integer(count, 0, bucket.MaxCount)
+		}
 		r.count = float64(whole)
 	case count.present():
 		p.require(m, "unit", "add one, such as `unit: minute`")
@@ -105,7 +109,7 @@ func (p *parser) readRate(m mapping) (r rate) {
 func (p *parser) readReplaces(list field, own string) []string {
 	var names []string
 	for _, item := range p.items(list) {
-		m, ok := p.fields(field{"an item of `replaces`", item.key, item.value}, replacesSection)
+		m, ok := p.fields(field{name: "an item of `replaces`", key: item.key, value: item.value}, replacesSection)
 		if !ok {
 			continue
 		}

@@ -22,7 +22,7 @@ type nodeID struct {
 // readNodes reads `descriptors`. The parent is nil at the top.
 func (p *parser) readNodes(d *Domain, parent *Node, list field) {
 	for _, item := range p.items(list) {
-		m, ok := p.fields(field{"a descriptor", item.key, item.value}, nodeSection)
+		m, ok := p.fields(field{name: "a descriptor", key: item.key, value: item.value}, nodeSection)
 		if !ok {
 			continue
 		}
@@ -178,12 +178,8 @@ func (p *parser) readCompatibility(n *Node, m mapping) {
 	p.readFlag(n, m.get("quota_mode"), &n.QuotaMode)
 	p.readFlag(n, m.get("detailed_metric"), &n.DetailedMetric)
 	p.readFlag(n, m.get("value_to_metric"), &n.ValueToMetric)
-	for _, f := range p.pairs(m.get("metadata")) {
-		var value any
-		if err := f.value.Decode(&value); err != nil {
-			p.fail(f.value, "the metadata cannot be read", "look for a repeated key or a wrong tag")
-			continue
-		}
+	for _, f := range p.pairsOf(m.get("metadata"), anyField) {
+		value := p.metadataValue(f)
 		if first, ok := n.Metadata[f.name]; ok && !reflect.DeepEqual(first, value) {
 			p.fail(f.value, "metadata "+quoted(f.name)+" conflicts with that of the same descriptor at "+n.Position.String(), "make them agree, or remove one")
 		}

@@ -75,7 +75,9 @@ func TestProblems(t *testing.T) {
 		{"descriptors: &x [{key: a, descriptors: *x}]", "inside its own anchor"},
 		{"descriptors: [{value: a}]", "`key` is missing"},
 		{"---\nheaders: none", "`domain` is missing"},
-		{node("key: b"), "repeats the key at r.yaml:3:4"},
+		{node("cost: 1, cost: 2"), "repeats the key at r.yaml:3:12"},
+		{node("rate_limit: 1/day, rate_limit: 2/hour"), "repeats the key"},
+		{"blacklist: {name: [a], name: [b]}", "repeats the key"},
 		{node("value: a, regex: b"), "cannot stand beside `value`"},
 		{node("value: [a]"), "use `values`"},
 		{node("values: []"), "`values` is empty"},
@@ -143,6 +145,7 @@ func TestLabels(t *testing.T) {
 		return d.Nodes[0].Children[0].Limits[0].Label
 	}
 	for keys, want := range map[string]string{
+		"key: p, value: /sk_live_0123456789abcdef": "tier=pro/p=/sk_liv...",
 		"key: api_key":                     "tier=pro/api_key",
 		"key: api_key, value: sk_1":        "tier=pro/api_key=...",
 		"key: api_key, values: [/a, sk_1]": "tier=pro/api_key=...",

@@ -23,10 +23,15 @@ func (p *parser) fail(n *yaml.Node, msg, hint string) {
 	p.problems = append(p.problems, Problem{p.position(n), msg, hint})
 }
 
+func (p *parser) warn(n *yaml.Node, msg, hint string) {
+	p.set.warnings = append(p.set.warnings, Problem{p.position(n), msg, hint})
+}
+
 // A field is a YAML value with the key that it stands under.
 type field struct {
 	name       string
 	key, value *yaml.Node
+	merged     bool // it came through `<<`
 }
 
 // present is false for a key that is missing or has no value.
@@ -58,7 +63,7 @@ func (p *parser) fields(f field, s section) (mapping, bool) {
 		p.fail(f.value, "expected a mapping for "+f.name, hint)
 		return mapping{}, false
 	}
-	m := mapping{node: f.value, fields: p.pairs(f)}
+	m := mapping{node: f.value, fields: p.pairsOf(f, p.inherits)}
 	for _, f := range m.fields {
 		if !slices.Contains(p.grammar[s].keys, f.name) && (s != topSection || !holdsAnchors(f)) {
 			msg, hint := p.grammar.explain(s, f.name)
@@ -82,7 +87,10 @@ func (p *parser) require(m mapping, name, hint string) {
 }
 
 // pairs reads a mapping with any keys, and those that `<<` merges into it.
-func (p *parser) pairs(f field) []field {
+func (p *parser) pairs(f field) []field { return p.pairsOf(f, nil) }
+
+// pairsOf is pairs, for a mapping of which envoyproxy/ratelimit reads the fields that inherits reports.
+func (p *parser) pairsOf(f field, inherits func(field) bool) []field {
 	if !f.present() {
 		return nil
 	}
@@ -92,30 +100,28 @@ func (p *parser) pairs(f field) []field {
 	}
 	content := f.value.Content
 	fields := make([]field, 0, len(content)/2)
-	var merged []field
-	seen := map[string]field{} // a small one stays on the stack
+	seen := map[string]int{} // a small one stays on the stack
+	add := func(pair field) {
+		if at, ok := seen[pair.name]; ok {
+			fields[at] = p.supersede(fields[at], pair, inherits)
+		} else {
+			seen[pair.name], fields = len(fields), append(fields, pair)
+		}
+	}
 	for i := 0; i+1 < len(content); i += 2 {
 		key := resolve(content[i])
-		pair := field{key.Value, key, resolve(content[i+1])}
-		switch first := seen[pair.name]; {
+		switch pair := (field{name: key.Value, key: key, value: resolve(content[i+1])}); {
 		case key.Kind != yaml.ScalarNode:
 			p.fail(key, "a key must be plain text", "")
 		case key.Tag == "!!merge":
-			for _, source := range p.items(pair) {
-				merged = append(merged, p.pairs(source)...)
+			for _, source := range slices.Backward(p.items(pair)) { // so that the first wins
+				for _, merged := range p.pairsOf(source, inherits) {
+					merged.merged = true
+					add(merged)
+				}
 			}
-		case first.key != nil && isSameScalar(first.value, pair.value): // envoyproxy/ratelimit takes repeats
-		case first.key != nil:
-			p.fail(key, quoted(pair.name)+" repeats the key at "+p.position(first.key).String(), "remove one, or start a new list item with `-`")
 		default:
-			seen[pair.name] = pair
-			fields = append(fields, pair)
-		}
-	}
-	for _, pair := range merged {
-		if seen[pair.name].key == nil {
-			seen[pair.name] = pair
-			fields = append(fields, pair)
+			add(pair)
 		}
 	}
 	return fields
@@ -135,7 +141,7 @@ func (p *parser) items(f field) []field {
 	}
 	items := make([]field, 0, len(f.value.Content))
 	for _, n := range f.value.Content {
-		if item := (field{f.name, f.key, resolve(n)}); item.present() {
+		if item := (field{name: f.name, key: f.key, value: resolve(n)}); item.present() {
 			items = append(items, item)
 		} else {
 			p.fail(n, "an item of "+quoted(f.name)+" is empty", "fill it in, or remove it; as text, `null` and `~` need quotes")

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/weir-ratelimit/weir/internal/mask"
 )
 
 // A Position is a place in a rule file.
@@ -52,7 +54,7 @@ func (ps Problems) sorted() Problems {
 }
 
 // quoted shows a word of the rule language. It is cut short, in case a secret was put in its place.
-func quoted(word string) string { return "`" + printable(word, 24) + "`" }
+func quoted(word string) string { return "`" + mask.Short(word, 24) + "`" }
 
 // nearest returns the choice that the word is probably a misspelling of, or "".
 func nearest(word string, choices []string) string {

@@ -16,9 +16,14 @@ import (
 
 // A Set is the rules of all domains. It never changes, so it is safe to share.
 type Set struct {
-	hash    string
-	domains map[string]*Domain
+	hash     string
+	domains  map[string]*Domain
+	warnings Problems
 }
+
+// Warnings returns the places, by position, that were read as
+// envoyproxy/ratelimit reads them, which may not be what their writer meant.
+func (s *Set) Warnings() []Problem { return s.warnings }
 
 // Hash identifies the rules' content, wherever their folder lies.
 func (s *Set) Hash() string { return s.hash }

@@ -1,0 +1,82 @@
+// Package mask decides how much of a rule's values may be shown. Any value is
+// taken for an API key unless its key or its shape says otherwise.
+package mask
+
+import (
+	"net/netip"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Hidden stands for what is left out.
+const Hidden = "..."
+
+// tokenLike matches the parts of a path that may be a secret: a long word, and the query.
+var tokenLike = regexp.MustCompile(`[^/.?]{20,}|\?.+`)
+
+// Public returns a value as clients and metrics may see it. ok is false if it may identify a client.
+func Public(key, value string) (shown string, ok bool) {
+	switch {
+	case strings.HasPrefix(value, "/"):
+		return Plain(tokenLike.ReplaceAllStringFunc(value, func(part string) string {
+			if part[0] == '?' {
+				return "?" + Hidden
+			}
+			return stub(part)
+		})), true
+	case namesKind(key):
+		return Plain(value), true
+	}
+	return "", false
+}
+
+// Value returns a value as those who review the rules may see it, in a CI log
+// or a pull request. Beyond what is Public, it shows addresses, short patterns,
+// and at most the first quarter of anything else.
+func Value(key, value string) string {
+	const shortPattern = 12
+	if shown, ok := Public(key, value); ok {
+		return shown
+	}
+	_, notRange := netip.ParsePrefix(value)
+	_, notAddress := netip.ParseAddr(value)
+	if notRange == nil || notAddress == nil || strings.Contains(value, "*") && len(value) <= shortPattern {
+		return Plain(value)
+	}
+	return Plain(stub(value))
+}
+
+// namesKind reports whether a key's values name a kind of request, not a client.
+func namesKind(key string) bool {
+	key = strings.ToLower(key)
+	switch key[strings.LastIndexAny(key, "-_.:")+1:] {
+	case "tier", "plan", "method", "match", "route", "cluster", "model", "type",
+		"scheme", "protocol", "service", "region", "operation", "action":
+		return true
+	}
+	return key == "generic_key" || key == "route_name" || key == "anonymous"
+}
+
+func stub(value string) string {
+	runes := []rune(value)
+	return string(runes[:min(len(runes)/4, 7)]) + Hidden
+}
+
+// Plain keeps text on one line, valid UTF-8, and out of a terminal's controls.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, text)
+}
+
+// Short is Plain, in at most limit bytes.
+func Short(text string, limit int) string {
+	if text = Plain(text); len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit-len(Hidden)], "") + Hidden
+	}
+	return text
+}
