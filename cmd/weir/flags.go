@@ -105,3 +105,18 @@ func parseLogFormat(text string) (string, error) {
 	}
 	return text, nil
 }
+
+// A negatedFlag is a switch that is on by default, for a field whose zero value must mean that.
+type negatedFlag bool
+
+func (f *negatedFlag) Type() string   { return "bool" }
+func (f *negatedFlag) String() string { return strconv.FormatBool(!bool(*f)) }
+
+func (f *negatedFlag) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	if err != nil {
+		return fmt.Errorf("%q is neither true nor false", text)
+	}
+	*f = negatedFlag(!on)
+	return nil
+}

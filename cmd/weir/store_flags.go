@@ -27,6 +27,7 @@ func addStoreFlags(flags *pflag.FlagSet, cfg *limiter.Config) {
 	flags.Var(parsed(&r.Timeout, "duration", positiveDuration), "redis-timeout", "longest wait for Redis in one check")
 	flags.Var(parsed(&cfg.OnFailure, "policy", store.ParsePolicy), "on-failure", "when Redis cannot answer, for limits that name no policy: local, allow or deny")
 	flags.Var((*shareFlag)(&cfg.FairShare), "fallback-share", "what each of N replicas allows under the local policy: full, or fair for 2/N of a limit")
+	flags.VarPF((*negatedFlag)(&cfg.NoFastPath), "fast-path", "", "lease tokens for busy buckets and remember refusals, to spare Redis").NoOptDefVal = "true"
 	flags.Var(parsed(&cfg.MaxBuckets, "count", positiveCount), "max-buckets", "most buckets in memory (default 10 million, or 1 million with Redis)")
 }
 

@@ -63,6 +63,7 @@ type Limit struct {
 	Algorithm     string  `json:"algorithm"`
 	Shadow        bool    `json:"shadow"`
 	ChargeAlways  bool    `json:"charge_always"`
+	Strict        bool    `json:"strict"`
 	OnFailure     string  `json:"on_failure"`
 }
 
@@ -136,7 +137,8 @@ func ruleOf(n *rules.Node) *Rule { return &Rule{n.Path(), n.Position.String()} }
 func limitOf(l *rules.Limit) Limit {
 	out := Limit{
 		Rule: Rule{Name: l.Label}, Count: l.Count, PeriodSeconds: l.Period.Seconds(), Capacity: l.Capacity(),
-		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways, OnFailure: l.OnFailure.String(),
+		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways,
+		Strict: l.Strict, OnFailure: l.OnFailure.String(),
 	}
 	if l.Position.Line > 0 { // an override may have none
 		out.Position = l.Position.String()

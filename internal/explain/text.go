@@ -78,6 +78,9 @@ func (l Limit) terms() string {
 	if l.ChargeAlways {
 		terms += ", always charged"
 	}
+	if l.Strict {
+		terms += ", strict"
+	}
 	if l.OnFailure != store.DefaultPolicy.String() {
 		terms += ", on failure " + l.OnFailure
 	}

@@ -83,6 +83,7 @@ func (s *Store) fallBack(ctx context.Context, req store.Request) {
 		switch s.policyOf(b) {
 		case store.Local:
 			local, from = append(local, *s.share(b)), append(from, b)
+			local[len(local)-1].Lease = 0 // only the shared store's tokens are worth holding
 		case store.Deny:
 			b.Exceeded = true
 		}
@@ -106,7 +107,7 @@ func (s *Store) revoke(ctx context.Context, req store.Request) {
 	var refunds []store.Bucket
 	for i := range req.Buckets {
 		if b := &req.Buckets[i]; b.Revocable(false) {
-			refunds = append(refunds, b.Undo(b.Cost))
+			refunds = append(refunds, b.Revoke())
 		}
 	}
 	if len(refunds) == 0 {

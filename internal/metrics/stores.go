@@ -46,6 +46,10 @@ func (m *Metrics) WatchStores(stats func() limiter.Stats) {
 		s := stats()
 		gauge("rate_limit_memory_buckets", "Buckets in memory: the embedded store's, or those kept for an outage of Redis.", s.Memory.Buckets, nil)
 		counter("rate_limit_memory_evictions_total", "Buckets in memory that were forgotten to make room.", s.Memory.Evictions)
+		counter("rate_limit_local_decisions_total", "Requests that the fast path decided without Redis.", s.FastPath.Local)
+		counter("rate_limit_forwarded_decisions_total", "Requests that the fast path passed on to Redis.", s.FastPath.Forwarded)
+		counter("rate_limit_leased_tokens_total", "Tokens paid for in advance.", s.FastPath.Leased)
+		counter("rate_limit_unused_leased_tokens_total", "Leased tokens that were not spent.", s.FastPath.Unused)
 		if s.Replicas > 0 {
 			gauge("rate_limit_replicas", "Replicas that share each limit in an outage.", s.Replicas, nil)
 		}

@@ -42,6 +42,7 @@ func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
 		choose(l.Algorithm != bucket.TokenBucket, l.Algorithm.String(), ""),
 		choose(l.Burst > 0, fmt.Sprint("burst ", l.Burst), ""),
 		choose(l.ChargeAlways, "always charged", ""),
+		choose(l.Strict, "strict", ""),
 		choose(l.OnFailure != store.DefaultPolicy, "on failure "+l.OnFailure.String(), ""),
 		traits(l.Name, l.Shadow, l.Replaces),
 	))
@@ -97,6 +98,7 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	s.setting("name", a.Name, b.Name)
 	s.setting("replaces", names(a.Replaces), names(b.Replaces))
 	s.setting("charge", choose(a.ChargeAlways, "always", "allowed"), choose(b.ChargeAlways, "always", "allowed"))
+	s.setting("strict", a.Strict, b.Strict)
 	s.setting("on_failure", a.OnFailure, b.OnFailure)
 	if a.Message != b.Message {
 		s.say(Changed, "message changed")

@@ -13,7 +13,13 @@ import (
 
 // Run checks the contract, for every algorithm, on stores that read the given clock.
 func Run(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store) {
-	checks := map[string]func(world, perMinute){
+	RunOnWrapper(t, open)
+	run(t, open, map[string]func(world, perMinute){"leases shrink to nothing": leases})
+}
+
+// RunOnWrapper is Run for a store that takes leases itself, and grants none.
+func RunOnWrapper(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store) {
+	run(t, open, map[string]func(world, perMinute){
 		"admits its count":                 admitsItsCount,
 		"a retry after the wait passes":    retryPasses,
 		"all or nothing":                   allOrNothing,
@@ -27,7 +33,10 @@ func Run(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store
 		"racing callers get the limit":     racingCallers,
 		"counts of 0 and 2^53":             extremeCounts,
 		"an undo does not reach a new one": undoAfterTheWindow,
-	}
+	})
+}
+
+func run(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store, checks map[string]func(world, perMinute)) {
 	for algorithm := bucket.TokenBucket; algorithm <= bucket.SlidingWindowLog; algorithm++ {
 		for name, check := range checks {
 			t.Run(algorithm.String()+"/"+name, func(t *testing.T) {
@@ -204,4 +213,18 @@ func undoAfterTheWindow(w world, fresh perMinute) {
 		w.passes(left(4), b)
 		w.passes(left(4), undo)
 	}
+}
+
+func leases(w world, fresh perMinute) {
+	b := fresh(1001)
+	b.Lease = 40
+	w.refuses(left(1001, 0), b, fresh(0))
+	if got := w.passes(left(960), b).Buckets[0].Leased; got != 40 {
+		w.Fatalf("%d leased, want 40", got)
+	}
+	b.Lease = 500
+	w.passes(left(900), b)
+	w.passes(left(65), Costing(835, b))
+	w.passes(left(60), b)
+	w.passes(left(59), b)
 }

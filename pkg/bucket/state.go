@@ -84,6 +84,16 @@ func (l *Limit) Fits(s State, now Instant, cost int64) bool {
 	return max(cost, 1) <= l.Remaining(s, now)
 }
 
+// Spare is how many of the wanted tokens can be leased for requests of that
+// cost: at most a sixteenth of what is left, so that many replicas together do
+// not drain the bucket, and nothing when that would not serve a few requests.
+func (l *Limit) Spare(s State, now Instant, wanted, cost int64) int64 {
+	if spare := min(wanted, l.Remaining(s, now)/16); spare/4 >= cost {
+		return spare
+	}
+	return 0
+}
+
 // Spend charges a positive cost, whether it fits or not. It may reuse s.Log.
 func (l *Limit) Spend(s State, now Instant, cost int64) State {
 	most := float64(maxSpent * float64(l.Capacity()))

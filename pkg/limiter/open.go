@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/census"
 	"github.com/weir-ratelimit/weir/internal/failover"
+	"github.com/weir-ratelimit/weir/internal/fastpath"
 	"github.com/weir-ratelimit/weir/internal/redisconn"
 	"github.com/weir-ratelimit/weir/pkg/store"
 	"github.com/weir-ratelimit/weir/pkg/store/memory"
@@ -28,6 +29,9 @@ type Config struct {
 	// FairShare gives each of N processes 2/N of a limit under store.Local,
 	// in place of all of it. They count each other through Redis.
 	FairShare bool
+	// NoFastPath sends every check to Redis. Otherwise busy buckets are decided
+	// from tokens paid for in advance, and refusals are remembered for a moment.
+	NoFastPath bool
 }
 
 // parts are the stores of an opened Limiter that have something to report.
@@ -35,6 +39,7 @@ type parts struct {
 	local  interface{ Stats() memory.Stats }
 	redis  *redis.Store
 	census *census.Census
+	fast   *fastpath.Store
 }
 
 // Open assembles the stores that cfg describes. It does not wait for Redis.
@@ -62,6 +67,10 @@ func Open(cfg Config) (*Limiter, error) {
 	}
 	guarded := failover.New(shared, fallback)
 	l.store, l.parts.local = guarded, guarded
+	if !cfg.NoFastPath {
+		l.parts.fast = fastpath.New(guarded)
+		l.store = l.parts.fast
+	}
 	return l, nil
 }
 
@@ -70,6 +79,13 @@ type Stats struct {
 	Memory   memory.Stats  // the embedded store, or with Redis the buckets kept for an outage
 	Shards   []redis.Shard // empty without Redis
 	Replicas int           // under FairShare, else 0
+	FastPath FastPathStats
+}
+
+// FastPathStats count what the fast path has done.
+type FastPathStats struct {
+	Local, Forwarded uint64 // requests decided without and with Redis
+	Leased, Unused   uint64 // tokens paid for in advance, and those of them not spent
 }
 
 // Stats takes time in proportion to the buckets in memory, and frees those that have expired.
@@ -83,6 +99,9 @@ func (l *Limiter) Stats() Stats {
 	}
 	if l.parts.census != nil {
 		stats.Replicas = l.parts.census.Count()
+	}
+	if l.parts.fast != nil {
+		stats.FastPath = FastPathStats(l.parts.fast.Stats())
 	}
 	return stats
 }

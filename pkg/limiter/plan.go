@@ -132,7 +132,8 @@ func (d *Decision) charge(met rules.Met, cost int64) store.Bucket {
 	d.work.identity = m.AppendIdentity(id, met)
 	sum := sha256.Sum256(d.work.identity)
 
-	b := store.Bucket{Key: store.Key(sum[:]), Limit: &limit.Limit, Cost: cost, Shadow: limit.Shadow, Always: limit.ChargeAlways, OnFailure: limit.OnFailure}
+	b := store.Bucket{Key: store.Key(sum[:]), Limit: &limit.Limit, Cost: cost, Shadow: limit.Shadow, Always: limit.ChargeAlways}
+	b.Strict, b.OnFailure = limit.Strict, limit.OnFailure
 	b.Group = binary.BigEndian.Uint32(sum[len(b.Key):])
 	if value, ok := m.ShardValue(met); ok {
 		b.Group = groupOf(value)

@@ -41,7 +41,7 @@ func newGrammar() *grammar {
 		}},
 		limitSection: {"inside `rate_limit`", []string{
 			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
-			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure",
+			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
 		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix"}},

@@ -17,6 +17,7 @@ type Limit struct {
 	Shadow       bool
 	ChargeAlways bool   // the cost is recorded whatever the verdict
 	Message      string // the text of a refusal, if not the default
+	Strict       bool   // it is never leased
 	OnFailure    store.Policy
 	Position     Position
 

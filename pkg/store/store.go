@@ -21,7 +21,7 @@ type Store interface {
 // A Request is charged to all its buckets or to none. Only refunds and buckets
 // that are charged Always apply regardless.
 //
-// A key appears once, except that a refund may come before a charge.
+// A key appears once, except that refunds may come before a charge.
 type Request struct {
 	Buckets []Bucket
 }
@@ -48,7 +48,12 @@ type Bucket struct {
 	Shadow bool  // it cannot refuse; a cost that does not fit is left uncharged
 	Always bool  // it is charged whatever the verdict, into debt if need be
 
+	Strict    bool // it is never leased
 	OnFailure Policy
+
+	// Lease asks, if the cost fits and is charged, for up to so many tokens
+	// more. The store grants what bucket.Limit.Spare allows.
+	Lease int64
 
 	// Window, on a refund that undoes a charge, is that charge's State.At.
 	// A window that began since then gets nothing back.
@@ -62,6 +67,7 @@ type Result struct {
 	Exceeded bool           // the cost did not fit
 	State    bucket.State   // as bucket.Limit.Summary gives it
 	Now      bucket.Instant // by the store's clock
+	Leased   int64          // tokens charged beyond the cost
 
 	// Err says that the store could not answer. The charge may have landed
 	// all the same, so it must not be sent again. A store that wraps the one
@@ -87,9 +93,17 @@ func (b *Bucket) Charged(refused bool) bool {
 // it, paid a cost that must go back if the request is refused elsewhere.
 func (b *Bucket) Revocable(refused bool) bool { return b.Err == nil && !b.Always && b.Charged(refused) }
 
-// Undo returns the refund of an amount that b was charged.
+// Revoke takes b's lease away, and returns the refund of all that b was charged.
+func (b *Bucket) Revoke() Bucket {
+	amount := b.Cost + b.Leased
+	b.Leased = 0
+	return b.Undo(amount)
+}
+
+// Undo returns the refund of an amount that b was charged. It is marked Always
+// so that it cuts no spending down to a limit that may since have been raised.
 func (b *Bucket) Undo(amount int64) Bucket {
-	undo := Bucket{Key: b.Key, Group: b.Group, Limit: b.Limit, Cost: -amount, Shadow: b.Shadow, Always: b.Always}
+	undo := Bucket{Key: b.Key, Group: b.Group, Limit: b.Limit, Cost: -amount, Always: true}
 	if a := b.Limit.Algorithm; a == bucket.FixedWindow || a == bucket.SlidingWindowCounter {
 		undo.Window = b.State.At
 	}

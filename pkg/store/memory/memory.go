@@ -114,6 +114,11 @@ func (s *Store) settle(b *store.Bucket, refused bool) {
 	shard, id := s.locate(&b.Key)
 	if b.Charged(refused) {
 		b.State = b.Limit.Spend(b.State, b.Now, b.Cost)
+		if b.Lease > 0 && !refused && !b.Exceeded {
+			if b.Leased = b.Limit.Spare(b.State, b.Now, b.Lease, b.Cost); b.Leased > 0 {
+				b.State = b.Limit.Spend(b.State, b.Now, b.Leased)
+			}
+		}
 		shard.put(id, b)
 	} else if b.Exceeded {
 		shard.noteRefusal(id, b)

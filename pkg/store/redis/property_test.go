@@ -128,6 +128,7 @@ func TestLuaAgreesWithGo(t *testing.T) {
 						if h.IntN(15) == 0 {
 							h.changeRule(&buckets[n])
 						}
+						buckets[n].Lease = pick[int64](h, 0, 0, 9, bucket.MaxCount)
 						batch[i].Buckets = append(batch[i].Buckets, storetest.Costing(h.cost(buckets[n]), buckets[n]))
 					}
 				}

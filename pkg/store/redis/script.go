@@ -62,7 +62,11 @@ func (c *call) add(s *Store, j *job, near bucket.Instant) {
 		b, l := &buckets[i], buckets[i].Limit
 		in = append(in, byte(l.Algorithm), byte(l.Align), flag(b.Shadow), flag(b.Always))
 		in = binary.LittleEndian.AppendUint16(in, c.keyIndex(s, b))
-		in = appendFloats(in, l.Count, float64(l.Period.Microseconds()), float64(l.Capacity()), costFloat(b.Cost), float64(b.Window))
+		extra := float64(b.Lease)
+		if b.Cost < 0 {
+			extra = float64(b.Window)
+		}
+		in = appendFloats(in, l.Count, float64(l.Period.Microseconds()), float64(l.Capacity()), costFloat(b.Cost), extra)
 		if l.Align == bucket.Calendar {
 			start, end := l.CalendarWindow(near)
 			_, next := l.CalendarWindow(end)
@@ -119,6 +123,12 @@ func appendFloats(dst []byte, values ...float64) []byte {
 	return dst
 }
 
+// The script's verdicts, other than a plain fit.
+const (
+	exceeded = 1
+	leased   = 2
+)
+
 var errShortReply = errors.New("the script's reply is too short")
 
 // A reply reads the script's result, request by request.
@@ -138,7 +148,11 @@ func newReply(text string, err error) reply {
 func (r *reply) fill(buckets []store.Bucket) {
 	for i := range buckets {
 		b := &buckets[i]
-		b.Result = store.Result{Now: r.now, Exceeded: r.byte() == 1}
+		verdict := r.byte()
+		b.Result = store.Result{Now: r.now, Exceeded: verdict == exceeded}
+		if verdict == leased {
+			b.Leased = int64(r.float())
+		}
 		b.State = bucket.State{At: bucket.Instant(r.float()), Spent: r.float(), Carry: r.float()}
 		if b.Limit.Algorithm == bucket.SlidingWindowLog {
 			for range r.byte() {

@@ -258,7 +258,7 @@ func (t *take) undo(batch []store.Request) {
 	// A slow shard may have used up the caller's time. Refunds are then queued all the same, and not waited for.
 	t.deadline = time.Now().Add(t.opts.Timeout)
 	for i, c := range charged {
-		refunds[i] = c.bucket.Undo(c.bucket.Cost)
+		refunds[i] = c.bucket.Revoke()
 		t.start(c.request, refunds[i:i+1])
 	}
 	t.collect()

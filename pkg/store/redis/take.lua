@@ -9,10 +9,12 @@
 -- ARGV[1]  the requests: each a count of buckets, then that many CHARGE records;
 --          a calendar window's record is followed by BOUNDS
 -- ARGV[2]  for tests only: the time, in place of the server's
--- returns  the time, then for each record a verdict byte and a summary of its state
+-- returns  the time, then for each record a verdict (0 fits, 1 exceeded, or 2 and the
+--          tokens leased) and a summary of its state
 --
+-- A record's extra is the window of a refund, or the lease that a charge asks for.
 -- Times are microseconds since 1970. A stored value is STATE, then a log's ENTRY records.
-local CHARGE = '<BBBBHddddd' -- algorithm, align, shadow, always, key, count, period, capacity, cost, window
+local CHARGE = '<BBBBHddddd' -- algorithm, align, shadow, always, key, count, period, capacity, cost, extra
 local BOUNDS = '<ddd' -- the ends of three calendar windows around the caller's time
 local STATE, STATE_SIZE = '<ddd', 24 -- at, spent, carry
 local ENTRY, ENTRY_SIZE = '<dd', 16 -- at, cost
@@ -198,18 +200,18 @@ while pos <= #input do
   for i = 1, size do
     local b = buckets[i] or {
       algorithm = 0, align = 0, always = false, key = 0, count = 0, period = 0, capacity = 0, cost = 0,
-      at = 0, spent = 0, carry = 0, exceeded = false,
+      extra = 0, at = 0, spent = 0, carry = 0, room = 0, exceeded = false,
     }
     buckets[i] = b
-    local shadow, always, window
-    b.algorithm, b.align, shadow, always, b.key, b.count, b.period, b.capacity, b.cost, window, pos = read(CHARGE, input, pos)
+    local shadow, always
+    b.algorithm, b.align, shadow, always, b.key, b.count, b.period, b.capacity, b.cost, b.extra, pos = read(CHARGE, input, pos)
     b.always = always == 1
     if b.align == CALENDAR then b.end1, b.end2, b.end3, pos = read(BOUNDS, input, pos) end
 
     local room = advance(b, values[b.key])
-    b.exceeded = b.cost >= 0 and (room < b.cost or room < 1)
+    b.room, b.exceeded = room, b.cost >= 0 and (room < b.cost or room < 1)
     if b.exceeded and shadow == 0 then refused = true end
-    if b.cost < 0 and (window == 0 or window == b.at) then
+    if b.cost < 0 and (b.extra == 0 or b.extra == b.at) then
       refund(b, -b.cost)
       save(b)
     end
@@ -217,8 +219,16 @@ while pos <= #input do
 
   for i = 1, size do
     local b, state = buckets[i], nil
+    local verdict = b.exceeded and '\1' or '\0'
     if b.cost > 0 and (b.always or not refused and not b.exceeded) then
       spend(b, b.cost)
+      if b.extra > 0 and not refused and not b.exceeded then
+        local spare = min(b.extra, floor((b.room - b.cost) / 16))
+        if spare >= 4 * b.cost then
+          spend(b, spare)
+          verdict = pack('<Bd', 2, spare)
+        end
+      end
       state = save(b)
     else
       state = pack(STATE, b.at, b.spent, b.carry)
@@ -227,7 +237,7 @@ while pos <= #input do
         extended[b.key] = max(expiry(b), extended[b.key] or 0)
       end
     end
-    reply[replied + 1] = b.exceeded and '\1' or '\0'
+    reply[replied + 1] = verdict
     reply[replied + 2] = b.algorithm == SLIDING_LOG and state .. summarize_log(b) or state
     replied = replied + 2
   end
