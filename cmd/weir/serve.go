@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,14 +20,16 @@ func newServeCommand() *cobra.Command {
 		Short: "Answer Envoy's rate-limit calls",
 		Long: `Answer Envoy's rate-limit calls.
 
-The rules are reloaded when they change, and on SIGHUP. SIGTERM and SIGINT let
-running calls finish, then exit.
+The rules are reloaded when they change, and on SIGHUP. SIGTERM fails the
+health checks, keeps serving for --drain, lets running calls finish, then exits.
+SIGINT or a second signal skips the drain.
 
 Every flag is also an environment variable: --redis-timeout is
 WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 		Args: cobra.NoArgs,
 	}
-	var cfg server.Config
+	cfg := server.Config{GRPC: server.GRPCConfig{MaxConnectionAge: 5 * time.Minute}}
+	drain := 5 * time.Second
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&cfg.Rules, "rules", "rules", "`path` of a rule file, or of a folder of them")
@@ -34,34 +38,60 @@ WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 	flags.StringVar(&cfg.Listen.GRPC, "grpc", "127.0.0.1:8081", "`address` for Envoy's calls: HOST:PORT or unix:///path")
 	flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics and /json")
 	flags.StringVar(&cfg.Listen.Admin, "admin", "127.0.0.1:6070", "`address` for /debug/pprof/")
+	flags.StringVar(&cfg.GRPC.Cert, "grpc-cert", "", "`file` of the certificate that turns TLS on for gRPC; reloaded when it changes")
+	flags.StringVar(&cfg.GRPC.Key, "grpc-key", "", "`file` of that certificate's key")
+	flags.StringVar(&cfg.GRPC.ClientCA, "grpc-client-ca", "", "`file` of the only authorities to trust; gRPC clients must then have a certificate")
+	flags.Var(parsed(&cfg.GRPC.MaxConnectionAge, "duration", durationOrZero), "max-connection-age", "age at which a gRPC client is asked to reconnect; 0 for never")
+	flags.Var(parsed(&drain, "duration", durationOrZero), "drain", "time to keep serving after SIGTERM, with failing health checks")
 	logging := addLogFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg.Log = logging.logger()
 		quietRedisClient(cfg.Log)
-		return serve(cmd.Context(), cfg)
+		return serve(cmd.Context(), cfg, drain)
 	}
 	return cmd
 }
 
-func serve(ctx context.Context, cfg server.Config) error {
-	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	hangups := make(chan os.Signal, 1)
+func durationOrZero(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not 0 or a duration such as 5s", text)
+	}
+	return d, nil
+}
+
+func serve(ctx context.Context, cfg server.Config, drain time.Duration) error {
+	stops, hangups := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+	signal.Notify(stops, syscall.SIGTERM, os.Interrupt)
+	defer signal.Stop(stops)
 
 	s, err := server.New(cfg)
 	if err != nil {
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	done := make(chan error, 1)
 	go func() { done <- s.Run(ctx) }()
+	var drained <-chan time.Time
 	for {
 		select {
 		case <-hangups:
 			s.Reload()
+		case sig := <-stops:
+			if sig == syscall.SIGTERM && drained == nil {
+				s.Drain()
+				cfg.Log.WithField("for", drain.String()).Info("draining")
+				drained = time.After(drain)
+			} else {
+				signal.Stop(stops) // a further signal ends the process at once
+				stop()
+			}
+		case <-drained:
+			stop()
 		case err := <-done:
 			return err
 		}

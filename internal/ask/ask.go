@@ -3,6 +3,7 @@ package ask
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -20,8 +22,9 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
 
-// Send asks the service at HOST:PORT or unix:///path. Each descriptor carries its own cost.
-func Send(ctx context.Context, address string, req limiter.Request) (*Answer, error) {
+// Send asks the service at HOST:PORT or unix:///path, in cleartext if secure is nil.
+// Each descriptor carries its own cost.
+func Send(ctx context.Context, address string, secure *tls.Config, req limiter.Request) (*Answer, error) {
 	call, err := encode(req)
 	if err != nil {
 		return nil, err
@@ -30,14 +33,18 @@ func Send(ctx context.Context, address string, req limiter.Request) (*Answer, er
 	if path, ok := strings.CutPrefix(address, "unix://"); ok {
 		target = "unix:" + path // this form takes a relative path too
 	}
-	conn, err := grpc.NewClient(target, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	transport := insecure.NewCredentials()
+	if secure != nil {
+		transport = credentials.NewTLS(secure)
+	}
+	conn, err := grpc.NewClient(target, grpc.WithTransportCredentials(transport))
 	if err != nil {
 		return nil, fmt.Errorf("the address must be HOST:PORT or unix:///path: %w", err)
 	}
 	defer conn.Close()
 	response, err := rls.NewRateLimitServiceClient(conn).ShouldRateLimit(ctx, call)
 	if err != nil {
-		return nil, fmt.Errorf("no verdict from %s (is that Weir's gRPC listener?): %s", address, status.Convert(err).Message())
+		return nil, fmt.Errorf("no verdict from %s (is that Weir's gRPC listener, and do both sides agree on TLS?): %s", address, status.Convert(err).Message())
 	}
 	if got := len(response.GetStatuses()); got != len(req.Descriptors) {
 		return nil, fmt.Errorf("%s answered for %d of %d descriptors", address, got, len(req.Descriptors))

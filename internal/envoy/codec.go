@@ -27,7 +27,8 @@ func (c *codec) Unmarshal(data mem.BufferSlice, v any) error {
 	}
 	whole := data.MaterializeToBuffer(&c.buffers)
 	defer whole.Free()
-	return into.decode(whole.ReadOnlyData())
+	into.unreadable = into.decode(whole.ReadOnlyData()) // gRPC would turn any error here into Internal
+	return nil
 }
 
 func (c *codec) Marshal(v any) (mem.BufferSlice, error) {

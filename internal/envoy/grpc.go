@@ -2,18 +2,18 @@ package envoy
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
 )
-
-// maxRequestBytes bounds a request, over gRPC and as JSON.
-const maxRequestBytes = 4 << 20
 
 // A GRPCServer serves a Service, gRPC health and reflection.
 type GRPCServer struct {
@@ -25,12 +25,17 @@ type GRPCServer struct {
 // NewGRPCServer returns a server tuned for many small calls. The options are
 // applied after its own. Unary interceptors do not see ShouldRateLimit, whose
 // messages are not protobuf values: use an Observer.
-func NewGRPCServer(service *Service, options ...grpc.ServerOption) *GRPCServer {
+func NewGRPCServer(service *Service, onPanic PanicHandler, options ...grpc.ServerOption) *GRPCServer {
 	wire := newCodec()
 	s := &GRPCServer{Health: health.NewServer()}
 	s.Server = grpc.NewServer(append([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(wire),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
+		grpc.MaxHeaderListSize(maxMetadataBytes),
+		grpc.MaxConcurrentStreams(maxStreams),
+		grpc.ConnectionTimeout(5 * time.Second),
+		grpc.ChainUnaryInterceptor(onPanic.guardUnary),
+		grpc.ChainStreamInterceptor(onPanic.guardStream),
 		// A worker keeps its grown stack; a new goroutine grows one for each call.
 		grpc.NumStreamWorkers(256),
 		// Fixed windows spare the pings that would measure the connection.
@@ -41,7 +46,7 @@ func NewGRPCServer(service *Service, options ...grpc.ServerOption) *GRPCServer {
 	}, options...)...)
 
 	description := rls.RateLimitService_ServiceDesc
-	description.Methods = []grpc.MethodDesc{{MethodName: "ShouldRateLimit", Handler: service.grpcHandler(&wire.buffers)}}
+	description.Methods = []grpc.MethodDesc{{MethodName: "ShouldRateLimit", Handler: service.grpcHandler(&wire.buffers, onPanic)}}
 	s.RegisterService(&description, nil)
 	s.Health.SetServingStatus(description.ServiceName, healthpb.HealthCheckResponse_SERVING)
 	healthpb.RegisterHealthServer(s, s.Health)
@@ -57,15 +62,21 @@ func (s *GRPCServer) Shutdown(ctx context.Context) {
 	s.GracefulStop()
 }
 
-func (s *Service) grpcHandler(buffers *bufferPool) grpc.MethodHandler {
-	return func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+func (s *Service) grpcHandler(buffers *bufferPool, onPanic PanicHandler) grpc.MethodHandler {
+	return func(_ any, ctx context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (_ any, err error) {
+		defer onPanic.rescue(&err)
 		c := s.acquire()
-		defer s.release(c)
 		if err := decode(c); err != nil {
 			return nil, err
 		}
+		if errors.Is(c.unreadable, errTooMany) {
+			return nil, status.Error(codes.ResourceExhausted, c.unreadable.Error())
+		} else if c.unreadable != nil {
+			return nil, status.Error(codes.InvalidArgument, c.unreadable.Error())
+		}
 		response := buffers.Get(0)
 		*response = s.answer(ctx, c, *response)
+		s.release(c)
 		return (*encoded)(response), nil
 	}
 }

@@ -16,10 +16,14 @@ import (
 // answer cannot differ from the gRPC one.
 func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := s.acquire()
-	defer s.release(c)
+	s.serveJSON(w, r, c)
+	s.release(c)
+}
+
+func (s *Service) serveJSON(w http.ResponseWriter, r *http.Request, c *call) {
 	if err := c.decodeJSON(http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
 		status := http.StatusBadRequest
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, errTooMany) {
 			status = http.StatusRequestEntityTooLarge
 		}
 		http.Error(w, fmt.Sprintf("the body must be a RateLimitRequest in JSON: %.200v", err), status)

@@ -47,7 +47,13 @@ func (q *request) decode(data []byte) error {
 		case requestDomain:
 			q.Domain = text[r.start:r.pos]
 		case requestDescriptor:
+			if len(q.Descriptors) == maxDescriptors {
+				return errTooMany
+			}
 			q.Descriptors = append(q.Descriptors, q.readDescriptor(&r, text))
+			if len(q.entries) > maxEntries {
+				return errTooMany
+			}
 		case requestHits:
 			q.Cost = uint64(uint32(r.number))
 		}
@@ -65,7 +71,7 @@ func (q *request) readDescriptor(r *reader, text string) limiter.Descriptor {
 		first    = len(q.entries)
 	)
 	outer := r.enter()
-	for r.next() {
+	for len(q.entries) <= maxEntries && r.next() {
 		switch r.tag {
 		case descriptorEntry:
 			q.entries = append(q.entries, readEntry(r, text))

@@ -2,6 +2,7 @@ package envoy
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"reflect"
 	"slices"
@@ -65,6 +66,16 @@ func checkAgainstGenerated(t rapid.TB, q *request, data []byte) {
 	if proto.Unmarshal(data, &want) != nil {
 		return
 	}
+	entries := 0
+	for _, d := range want.Descriptors {
+		entries += len(d.Entries)
+	}
+	if len(want.Descriptors) > maxDescriptors || entries > maxEntries {
+		if !errors.Is(err, errTooMany) {
+			t.Fatalf("%d descriptors with %d entries: %v", len(want.Descriptors), entries, err)
+		}
+		return
+	}
 	if err != nil || q.Domain != want.Domain || q.Cost != uint64(want.HitsAddend) || len(q.Descriptors) != len(want.Descriptors) {
 		t.Fatalf("decoded %+v, %v; want %v", q.Request, err, &want)
 	}
@@ -107,6 +118,7 @@ func TestDecodeAgreesWithGeneratedCode(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add(marshal(f, userRequest("ann")))
 	f.Add([]byte("\x12\x0e\x12\x08\x08\x05\x10\x02\x1a\x02\x08\x03\x1a\x00\x20\x01"))
+	f.Add(bytes.Repeat([]byte("\x12\x00"), maxDescriptors+1))
 	f.Fuzz(func(t *testing.T, data []byte) { checkAgainstGenerated(t, new(request), data) })
 }
 

@@ -39,7 +39,8 @@ func NewService(checker Checker, observers ...Observer) *Service {
 // A call is the reusable memory of one request and its decision.
 type call struct {
 	request
-	decision limiter.Decision
+	unreadable error // why the codec could not decode the request
+	decision   limiter.Decision
 }
 
 // maxPooledItems keeps one outsize request from pinning its memory in the pool.
@@ -47,6 +48,8 @@ const maxPooledItems = 1024
 
 func (s *Service) acquire() *call { return s.calls.Get().(*call) }
 
+// release is never deferred: a call that panics may have left its memory in
+// any state, or in the hands of the store.
 func (s *Service) release(c *call) {
 	if cap(c.entries) <= maxPooledItems && cap(c.Descriptors) <= maxPooledItems {
 		s.calls.Put(c)

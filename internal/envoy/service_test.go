@@ -33,11 +33,16 @@ func (echo) CheckInto(_ context.Context, req *limiter.Request, d *limiter.Decisi
 
 func dialEcho(t *testing.T) *grpc.ClientConn {
 	t.Helper()
+	return dial(t, echo{}, func(value any) { t.Errorf("panic: %v", value) })
+}
+
+func dial(t *testing.T, checker Checker, onPanic PanicHandler) *grpc.ClientConn {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := NewGRPCServer(NewService(echo{}))
+	server := NewGRPCServer(NewService(checker), onPanic)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))

@@ -57,7 +57,8 @@ func newHTTPServer(handler http.Handler, logger logrus.FieldLogger) httpServer {
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      30 * time.Second, // pprof adds a profile's duration to it
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          log.New(warnings{logger}, "", 0),
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          log.New(warnings{logger, newThrottle()}, "", 0),
 	}}
 }
 
@@ -67,10 +68,15 @@ func (s httpServer) Shutdown(ctx context.Context) {
 	}
 }
 
-// warnings keeps net/http's own messages in the log's format.
-type warnings struct{ log logrus.FieldLogger }
+// warnings keeps net/http's own messages in the log's format, and few.
+type warnings struct {
+	log   logrus.FieldLogger
+	lines *throttle
+}
 
 func (w warnings) Write(line []byte) (int, error) {
-	w.log.Warn(strings.TrimSpace(string(line)))
+	if count, due := w.lines.note(); due {
+		w.log.WithField("count", count).Warn(strings.TrimSpace(string(line)))
+	}
 	return len(line), nil
 }

@@ -18,8 +18,11 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
-// shutdownGrace is how long running calls get to finish.
-const shutdownGrace = 5 * time.Second
+const (
+	// shutdownGrace is how long running calls get to finish.
+	shutdownGrace = 5 * time.Second
+	sweepInterval = time.Minute
+)
 
 // Config describes a process.
 type Config struct {
@@ -27,6 +30,7 @@ type Config struct {
 	RuleOptions rules.Options
 	Limiter     limiter.Config
 	Listen      Addresses
+	GRPC        GRPCConfig
 	Log         *logrus.Logger
 }
 
@@ -42,6 +46,7 @@ type Server struct {
 	watcher   *reload.Watcher
 	bound     Addresses
 	ports     []port
+	grpc      *envoy.GRPCServer
 	draining  atomic.Bool
 }
 
@@ -58,7 +63,7 @@ func New(cfg Config) (*Server, error) {
 		return nil, err
 	}
 	s.metrics.WatchStores(s.limiter.Stats)
-	if err := s.bind(cfg.Listen); err != nil {
+	if err := s.bind(cfg.Listen, cfg.GRPC); err != nil {
 		return nil, errors.Join(err, s.limiter.Close())
 	}
 	logStore(s.log, cfg.Limiter.Redis.URL)
@@ -66,16 +71,22 @@ func New(cfg Config) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) bind(want Addresses) error {
-	service := envoy.NewService(s.limiter, s.metrics.Decisions, s.unmatched, newStoreErrorLog(s.log))
+func (s *Server) bind(want Addresses, connections GRPCConfig) error {
+	options, err := connections.options(s.log)
+	if err != nil {
+		return err
+	}
+	service := envoy.NewService(s.limiter, s.metrics.Decisions, s.unmatched, &storeErrorLog{s.log, newThrottle()})
 	listeners, err := listenAll(namedAddress{"gRPC", want.GRPC}, namedAddress{"HTTP", want.HTTP}, namedAddress{"admin", want.Admin})
 	if err != nil {
 		return err
 	}
+	panics := newPanicLog(s.log, s.metrics.Registry)
+	s.grpc = envoy.NewGRPCServer(service, panics.recovered, options...)
 	s.ports = []port{
-		{listeners[0], envoy.NewGRPCServer(service)},
-		{listeners[1], newHTTPServer(s.publicRoutes(service), s.log)},
-		{listeners[2], newHTTPServer(adminRoutes(), s.log)},
+		{listeners[0], s.grpc},
+		{listeners[1], newHTTPServer(panics.guard(s.publicRoutes(service)), s.log)},
+		{listeners[2], newHTTPServer(panics.guard(adminRoutes()), s.log)},
 	}
 	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1]), Admin: addressOf(listeners[2])}
 	return nil
@@ -87,16 +98,24 @@ func (s *Server) Addresses() Addresses { return s.bound }
 // Reload makes the running server read its rules again.
 func (s *Server) Reload() { s.watcher.Request() }
 
+// Drain fails /readyz and gRPC health, so that clients move to other replicas.
+// Their calls are still answered.
+func (s *Server) Drain() {
+	s.draining.Store(true)
+	s.grpc.Health.Shutdown()
+}
+
 // Run serves until ctx ends or a listener fails, and then lets running calls finish.
 func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var running sync.WaitGroup
 	running.Go(func() { s.watcher.Watch(ctx, s.updateRules) })
+	running.Go(func() { s.sweep(ctx) })
 	failures := make([]error, len(s.ports))
 	for i, p := range s.ports {
 		running.Go(func() {
-			if err := p.server.Serve(p.listener); err != nil && !s.draining.Load() {
+			if err := p.server.Serve(p.listener); err != nil && ctx.Err() == nil {
 				failures[i] = fmt.Errorf("serve on %s: %w", addressOf(p.listener), err)
 				cancel()
 			}
@@ -111,9 +130,21 @@ func (s *Server) Run(ctx context.Context) error {
 	return errors.Join(append(failures, s.limiter.Close())...)
 }
 
+// sweep frees expired buckets, which an idle process would otherwise keep.
+func (s *Server) sweep(ctx context.Context) {
+	for ticks := time.Tick(sweepInterval); ; {
+		select {
+		case <-ticks:
+			s.limiter.Stats()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // shutdown stops gRPC first, so that /readyz and /metrics answer while its calls finish.
 func (s *Server) shutdown(ctx context.Context) {
-	s.draining.Store(true)
+	s.Drain()
 	for _, p := range s.ports {
 		grace, cancel := context.WithTimeout(ctx, shutdownGrace)
 		p.server.Shutdown(grace)

@@ -141,8 +141,8 @@ func TestRedisOutageIsCountedAndShowsNoPassword(t *testing.T) {
 func TestStoreErrorsAreLoggedAtABoundedRate(t *testing.T) {
 	log, lines := test.NewNullLogger()
 	var now time.Duration
-	errorLog := &storeErrorLog{log: log, uptime: func() time.Duration { return now }}
-	for ; now <= storeErrorInterval; now += storeErrorInterval / 100 {
+	errorLog := &storeErrorLog{log: log, lines: &throttle{uptime: func() time.Duration { return now }}}
+	for ; now <= logInterval; now += logInterval / 100 {
 		errorLog.Observe(nil, &limiter.Decision{Err: errors.New("down")}, 0)
 		errorLog.Observe(nil, &limiter.Decision{}, 0)
 	}

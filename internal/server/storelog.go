@@ -2,7 +2,6 @@ package server
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -10,8 +9,6 @@ import (
 	"github.com/weir-ratelimit/weir/internal/redisconn"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
-
-const storeErrorInterval = time.Minute
 
 func logStore(log logrus.FieldLogger, redisURL string) {
 	if redisURL == "" {
@@ -38,7 +35,7 @@ func (l *breakerLog) changed(shard string, err error) {
 	const linesPerInterval = 10
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.since) > storeErrorInterval {
+	if time.Since(l.since) > logInterval {
 		l.since, l.opened = time.Now(), 0
 	}
 	switch {
@@ -52,26 +49,17 @@ func (l *breakerLog) changed(shard string, err error) {
 	}
 }
 
-// storeErrorLog logs the store's errors, at most one in each storeErrorInterval.
+// storeErrorLog logs the store's errors, at most one in each logInterval.
 type storeErrorLog struct {
-	log      logrus.FieldLogger
-	uptime   func() time.Duration
-	nextLine atomic.Int64 // the uptime from which it may log again
-	unlogged atomic.Int64
-}
-
-func newStoreErrorLog(log logrus.FieldLogger) *storeErrorLog {
-	start := time.Now()
-	return &storeErrorLog{log: log, uptime: func() time.Duration { return time.Since(start) }}
+	log   logrus.FieldLogger
+	lines *throttle
 }
 
 func (l *storeErrorLog) Observe(_ *limiter.Request, d *limiter.Decision, _ time.Duration) {
 	if d.Err == nil {
 		return
 	}
-	l.unlogged.Add(1)
-	now, next := l.uptime(), l.nextLine.Load()
-	if int64(now) >= next && l.nextLine.CompareAndSwap(next, int64(now+storeErrorInterval)) {
-		l.log.WithError(d.Err).WithField("requests", l.unlogged.Swap(0)).Error("the store could not answer")
+	if requests, due := l.lines.note(); due {
+		l.log.WithError(d.Err).WithField("requests", requests).Error("the store could not answer")
 	}
 }

@@ -1,0 +1,67 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/weir-ratelimit/weir/internal/tlsfiles"
+)
+
+// GRPCConfig describes the connections of the gRPC listener.
+type GRPCConfig struct {
+	// Cert and Key turn TLS on, and ClientCA mutual TLS. All are PEM files.
+	Cert, Key, ClientCA string
+	// MaxConnectionAge makes clients reconnect, so that new replicas get load. 0 means never.
+	MaxConnectionAge time.Duration
+}
+
+func (c GRPCConfig) options(log logrus.FieldLogger) ([]grpc.ServerOption, error) {
+	options := []grpc.ServerOption{grpc.KeepaliveParams(keepalive.ServerParameters{
+		MaxConnectionAge:      c.MaxConnectionAge,
+		MaxConnectionAgeGrace: 30 * time.Second,
+		Time:                  time.Minute, // a ping finds a peer that has vanished
+	})}
+	if c.Cert == "" && c.Key == "" && c.ClientCA == "" {
+		return options, nil
+	}
+	config, err := tlsfiles.Server(tlsfiles.Options{Cert: c.Cert, Key: c.Key, CA: c.ClientCA, OnReload: logTLSReload(log)})
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up TLS for gRPC (--grpc-cert, --grpc-key, --grpc-client-ca): %w", err)
+	}
+	return append(options, grpc.Creds(loggedHandshakes{credentials.NewTLS(config), log, newThrottle()})), nil
+}
+
+func logTLSReload(log logrus.FieldLogger) func(string, error) {
+	return func(file string, err error) {
+		if err != nil {
+			log.WithError(err).Warn("a changed TLS file is rejected; the last good version stays in force")
+			return
+		}
+		log.WithField("file", file).Info("TLS file reloaded")
+	}
+}
+
+// loggedHandshakes tells why clients are turned away, which gRPC does not.
+type loggedHandshakes struct {
+	credentials.TransportCredentials
+	log   logrus.FieldLogger
+	lines *throttle
+}
+
+func (h loggedHandshakes) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	conn, info, err := h.TransportCredentials.ServerHandshake(raw)
+	if err != nil && !errors.Is(err, io.EOF) { // a TCP health check sends nothing
+		if count, due := h.lines.note(); due {
+			h.log.WithError(err).WithFields(logrus.Fields{"peer": raw.RemoteAddr().String(), "handshakes": count}).Warn("a TLS handshake failed")
+		}
+	}
+	return conn, info, err
+}
