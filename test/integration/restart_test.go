@@ -47,7 +47,8 @@ func TestRollingRestartLosesNoCall(t *testing.T) {
 	)
 	redis := testenv.StartRedis(t)
 	// The first request starts the window, so nothing refills or resets during the test.
-	const window = "/day, algorithm: fixed_window, align: first_request}"
+	// Strict limits are not leased, so their balance is exact at any moment.
+	const window = "/day, algorithm: fixed_window, align: first_request, strict: true}"
 	rules := ruleFile(t, perKey(fmt.Sprint("{rate: ", limit, window))+"  - {key: api_key, value: small*, rate_limit: {rate: 40"+window+"}\n")
 	addresses := []string{testenv.FreeAddr(t), testenv.FreeAddr(t)}
 	start := func(i int) *testenv.Weir {
