@@ -53,13 +53,18 @@ func redisServer(t testing.TB) string {
 // Do returns a command's reply as text, with spaces between a list's items. An error fails the test.
 func (r *Redis) Do(command ...any) string {
 	r.t.Helper()
-	client := goredis.NewClient(&goredis.Options{Addr: r.Addr, Password: r.password, Protocol: 2, ReadTimeout: patience, MaxRetries: -1})
-	defer client.Close()
-	reply, err := client.Do(context.Background(), command...).Result()
+	reply, err := r.try(command...)
 	if err != nil {
 		r.t.Fatalf("%v at %s: %v", command, r.Addr, err)
 	}
-	return strings.Trim(fmt.Sprint(reply), "[]")
+	return reply
+}
+
+func (r *Redis) try(command ...any) (string, error) {
+	client := goredis.NewClient(&goredis.Options{Addr: r.Addr, Password: r.password, Protocol: 2, ReadTimeout: patience, MaxRetries: -1})
+	defer client.Close()
+	reply, err := client.Do(context.Background(), command...).Result()
+	return strings.Trim(fmt.Sprint(reply), "[]"), err
 }
 
 // CatchUp waits until a replica has all that its primary has written so far.
@@ -82,7 +87,11 @@ func (r *Redis) await(text string, command ...any) time.Time {
 	notYet := time.Now()
 	Eventually(r.t, r.Addr+" to say "+text, func() bool {
 		asked := time.Now()
-		if strings.Contains(r.Do(command...), text) {
+		reply, err := r.try(command...)
+		if err != nil { // a promotion cuts every client off, and a sentinel may lack its quorum
+			return false
+		}
+		if strings.Contains(reply, text) {
 			return true
 		}
 		notYet = asked
