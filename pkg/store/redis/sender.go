@@ -1,6 +1,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,13 +28,15 @@ const (
 // Only probes close the breaker, so no client's request waits on a trial.
 type sender struct {
 	*node
-	refresh  func() // asks who the primaries are
-	client   *goredis.Client
-	trip     trip
-	jobs     []*job
-	strikes  int
-	group    uint32 // of a recent bucket, so that probes go to a slot of this node
-	watchdog watchdog
+	refresh    func() // asks who the primaries are
+	client     *goredis.Client
+	trip       trip
+	jobs       []*job
+	strikes    int
+	group      uint32 // of a recent bucket, so that probes go to a slot of this node
+	watchdog   watchdog
+	keepOpen   func() bool   // stops the store's Close from closing client
+	renewAfter time.Duration // 0 means renewInterval
 }
 
 func (s *sender) run(ctx context.Context) {
@@ -43,13 +46,13 @@ func (s *sender) run(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		began := time.Now()
-		var err error
 		s.watchdog.arm(s.store.opts.Timeout)
-		s.client, err = s.connect(ctx, s.group)
+		client, err := s.connect(ctx, s.group)
 		if s.watchdog.disarm(); err == nil {
 			s.setBreaker(nil)
+			s.use(client)
 			err = s.serve(ctx)
-			s.client.Close()
+			s.hangUp()
 			if s.strikes < maxStrikes {
 				s.refresh()
 				continue // one broken connection is no outage, if a new one works
@@ -131,9 +134,19 @@ func (s *sender) serve(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// use ties a connection to the store's life, since no context interrupts a read.
+// A node that is only retired lets its last trip finish.
 func (s *sender) use(client *goredis.Client) {
-	s.client.Close()
-	s.client = client
+	s.hangUp()
+	s.client, s.keepOpen = client, context.AfterFunc(s.store.router.ctx, func() { client.Close() })
+}
+
+func (s *sender) hangUp() {
+	if s.client != nil {
+		s.keepOpen()
+		s.client.Close()
+		s.client = nil
+	}
 }
 
 func (s *sender) send(ctx context.Context) error {
@@ -143,18 +156,20 @@ func (s *sender) send(ctx context.Context) error {
 	began := time.Now()
 	s.watchdog.arm(s.store.opts.Timeout)
 	err := s.trip.run(ctx, s.client, s.jobs)
-	overdue := s.watchdog.disarm()
+	silent := s.watchdog.disarm()
 	took := time.Since(began)
 	if err == nil {
 		s.noteTrip(took)
 		s.store.opts.OnTrip(len(s.jobs), took)
-		err = s.late(took)
+		if silent > 0 { // else any delay was this process's own
+			err = s.late(took)
+		}
 	}
 	if err == nil {
 		s.strikes = 0
 		return nil
 	}
-	if s.strikes++; errors.Is(err, errLate) && !overdue && s.strikes < maxStrikes {
+	if s.strikes++; errors.Is(err, errLate) && silent < barkAfter && s.strikes < maxStrikes {
 		return nil
 	}
 	return err
@@ -170,7 +185,7 @@ func (s *sender) renewals(ctx context.Context) <-chan *goredis.Client {
 	s.store.router.running.Go(func() {
 		for {
 			select {
-			case <-time.After(renewInterval):
+			case <-time.After(cmp.Or(s.renewAfter, renewInterval)):
 			case <-ctx.Done():
 				return
 			}

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// barkAfter is how many silent periods make an outage.
+const barkAfter = 2
+
 // A watchdog barks when Redis has been silent for two periods during which this
 // process ran. Were it one deadline, a paused process would wake to find it
 // past, with Redis's answer still unread.
@@ -16,13 +19,12 @@ type watchdog struct {
 	period time.Duration
 	due    time.Time // zero while disarmed
 	rounds int
-	barked bool
 }
 
 func (w *watchdog) arm(period time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.period, w.due, w.rounds, w.barked = period, time.Now().Add(period), 0, false
+	w.period, w.due, w.rounds = period, time.Now().Add(period), 0
 	if w.timer == nil {
 		w.timer = time.AfterFunc(period, w.check)
 	} else {
@@ -34,13 +36,13 @@ func (w *watchdog) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	late := time.Since(w.due)
-	if w.due.IsZero() || late < 0 {
+	if w.due.IsZero() || late < 0 || w.rounds == barkAfter {
 		return // a leftover of an earlier wait
 	}
 	if late < max(stall, w.period/2) {
 		w.rounds++
 	}
-	if w.barked = w.rounds == 2; w.barked {
+	if w.rounds == barkAfter {
 		w.overdue()
 		return
 	}
@@ -48,11 +50,11 @@ func (w *watchdog) check() {
 	w.timer.Reset(w.period)
 }
 
-// disarm reports whether the watchdog has barked.
-func (w *watchdog) disarm() bool {
+// disarm returns how many periods Redis was silent while this process ran.
+func (w *watchdog) disarm() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.due = time.Time{}
 	w.timer.Stop()
-	return w.barked
+	return w.rounds
 }
