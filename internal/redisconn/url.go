@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -98,7 +99,7 @@ func (t *Target) parseHosts(hosts string) error {
 				port = "26379"
 			}
 		}
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil || name == "" {
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !isHost(name) {
 			return errors.New("each server must be HOST or HOST:PORT")
 		}
 		t.Addrs = append(t.Addrs, net.JoinHostPort(name, port))
@@ -107,6 +108,12 @@ func (t *Target) parseHosts(hosts string) error {
 		return errors.New("several servers need redis+cluster:// or redis+sentinel://")
 	}
 	return nil
+}
+
+// isHost keeps user:password:6379, which lacks its @host, from being logged as an address.
+func isHost(name string) bool {
+	_, err := netip.ParseAddr(name)
+	return err == nil || name != "" && !strings.ContainsAny(name, ":[]#% \t\r\n")
 }
 
 func (t *Target) parsePath(path string) error {
@@ -152,6 +159,12 @@ func (t *Target) parseQuery(raw string) error {
 		default:
 			return errors.New("it has an unknown parameter; the known ones are db, server_name, sentinel_username and sentinel_password")
 		}
+	}
+	if t.serverName != "" && !t.tls {
+		return errors.New("server_name needs TLS: start the URL with rediss")
+	}
+	if t.sentinelsLogin != (login{}) && t.Mode != Sentinel {
+		return errors.New("sentinel_username and sentinel_password need redis+sentinel://")
 	}
 	return nil
 }
