@@ -4,6 +4,7 @@ package census
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -46,13 +47,16 @@ func (c *Census) run(ctx context.Context, primary *redisconn.Follower, key strin
 	defer primary.Close()
 	id, tick := rand.Text(), time.NewTicker(interval)
 	defer tick.Stop()
+	// The first replica back after an outage finds itself alone, so the highest recent count holds.
+	var recent [3]int64
 	for {
 		attempt, cancel := context.WithTimeout(ctx, interval)
 		// The store reports outages. Here one only leaves the last count standing.
 		_ = primary.Do(attempt, func(client *goredis.Client) error {
 			count, err := client.Eval(attempt, beat, []string{key}, id, lifetime.Seconds()).Int64()
 			if err == nil {
-				c.count.Store(count)
+				recent = [3]int64{count, recent[0], recent[1]}
+				c.count.Store(slices.Max(recent[:]))
 			}
 			return err
 		})

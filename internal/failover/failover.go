@@ -82,8 +82,9 @@ func (s *Store) fallBack(ctx context.Context, req store.Request) {
 		}
 		switch s.policyOf(b) {
 		case store.Local:
-			local, from = append(local, *s.share(b)), append(from, b)
-			local[len(local)-1].Lease = 0 // only the shared store's tokens are worth holding
+			part := *s.share(b)
+			part.Lease = 0 // only the shared store's tokens are worth holding
+			local, from = append(local, part, ledgerOf(&part)), append(from, b)
 		case store.Deny:
 			b.Exceeded = true
 		}
@@ -94,8 +95,9 @@ func (s *Store) fallBack(ctx context.Context, req store.Request) {
 	}
 	s.mirror.Take(ctx, []store.Request{{Buckets: local}})
 	for i, b := range from {
-		local[i].Err = b.Err
-		b.Limit, b.Result = local[i].Limit, local[i].Result
+		binding := tighter(&local[2*i], &local[2*i+1])
+		binding.Err = b.Err
+		b.Limit, b.Result = binding.Limit, binding.Result
 	}
 	if req.Refused() && !sharedRefused {
 		s.revoke(ctx, req)

@@ -142,3 +142,26 @@ func TestAnOvertakenAnswerDoesNotReopenAQuota(t *testing.T) {
 	r.down[b.Key] = true
 	r.admits(0, 5, b)
 }
+
+func TestAStoreThatAnswersNowAndThenAddsOneLimitInAll(t *testing.T) {
+	for algorithm := range bucket.SlidingWindowLog + 1 {
+		r, b := newRig(t, Options{}), perMinute(algorithm, 10, store.Local)
+		for _, local := range []int{9, 1, 0, 0} {
+			r.down[b.Key] = false
+			r.admits(1, 1, b)
+			r.down[b.Key] = true
+			r.admits(local, 20, b)
+		}
+	}
+}
+
+func TestAWindowFromTheFirstRequestEndsOnTime(t *testing.T) {
+	r, b := newRig(t, Options{}), perMinute(bucket.FixedWindow, 10, store.Local)
+	b.Limit.Align = bucket.FirstRequest
+	r.admits(1, 1, b)
+	r.down[b.Key] = true
+	r.Advance(59 * time.Second)
+	r.admits(9, 20, b)
+	r.Advance(2 * time.Second)
+	r.admits(10, 20, b)
+}
