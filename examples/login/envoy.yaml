@@ -38,6 +38,8 @@ static_resources:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
                       domain: login
                       timeout: 0.25s
+                      # Without Weir nobody logs in, and no other request passes this listener.
+                      failure_mode_deny: true
                       rate_limit_service:
                         transport_api_version: V3
                         grpc_service: {envoy_grpc: {cluster_name: weir}}

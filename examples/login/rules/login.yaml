@@ -1,5 +1,6 @@
 # Slows password guessing. Every attempt counts, right or wrong. The sliding log
 # makes each count hold over any stretch of its period, with no burst at an edge.
+# While Redis cannot count them, logins are refused; other paths stay open.
 domain: login
 matching: hierarchical
 headers: none # do not tell a guesser how many tries are left
@@ -16,7 +17,7 @@ descriptors:
         descriptors:
           # One address that tries many accounts.
           - key: remote_address
-            rate_limit: {name: login-address, rate: 30/15m, algorithm: sliding_window_log}
+            rate_limit: {name: login-address, rate: 30/15m, algorithm: sliding_window_log, on_failure: deny}
 
           # Names that Envoy could not read. An upstream that trims spaces would
           # take " ann" for "ann", so names with spaces at an end are refused too.
@@ -27,11 +28,11 @@ descriptors:
           # Many addresses that try one account. This also locks its owner out, so it
           # is above the 20 an hour that one address can spend. Refusals cost nothing.
           - key: account
-            rate_limit: {name: login-account, rate: 50/hour, algorithm: sliding_window_log}
+            rate_limit: {name: login-account, rate: 50/hour, algorithm: sliding_window_log, on_failure: deny}
             descriptors:
               # One address that tries one account.
               - key: remote_address
-                rate_limit: {name: login-pair, rate: 5/15m, algorithm: sliding_window_log}
+                rate_limit: {name: login-pair, rate: 5/15m, algorithm: sliding_window_log, on_failure: deny}
 
   # Every request, on any path.
   - key: remote_address
