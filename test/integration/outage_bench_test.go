@@ -9,7 +9,8 @@ import (
 )
 
 // BenchmarkRecovery reports the time from Redis's return until 10 answers in a
-// row were exact, with the default timeout. Run it with -benchtime 10x.
+// row were exact, with the default timeout. The fast path is off, because a
+// remembered refusal would pass for an exact answer.
 func BenchmarkRecovery(b *testing.B) {
 	for _, name := range []string{"killed", "frozen", "slow"} {
 		b.Run(name, func(b *testing.B) {
@@ -22,7 +23,7 @@ func BenchmarkRecovery(b *testing.B) {
 				proxy := testenv.StartProxy(b, redis.Addr)
 				addr, begin, end = proxy.Addr, func() { proxy.SetDelay(80 * time.Millisecond) }, func() { proxy.SetDelay(0) }
 			}
-			weir := testenv.StartWeir(b, testenv.WeirOptions{Args: []string{"--redis", "redis://" + addr}})
+			weir := testenv.StartWeir(b, testenv.WeirOptions{Args: []string{"--redis", "redis://" + addr, "--fast-path=false"}})
 			traffic := testenv.StartTraffic(b, weir.GRPCAddr, testenv.Request("api", "api_key", "sk_free_demo"))
 			traffic.WaitForExact(10)
 

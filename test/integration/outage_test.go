@@ -38,7 +38,8 @@ type witness struct {
 
 func startWitness(t *testing.T, url string, args ...string) *witness {
 	t.Helper()
-	args = append([]string{"--rules", ruleFile(t, outageRules), "--redis", url, "--redis-timeout", outageTimeout.String()}, args...)
+	// The fast path answers for a while without Redis, which would blur where an outage starts.
+	args = append([]string{"--rules", ruleFile(t, outageRules), "--redis", url, "--redis-timeout", outageTimeout.String(), "--fast-path=false"}, args...)
 	weir := testenv.StartWeir(t, testenv.WeirOptions{Args: args})
 	return &witness{
 		Weir: weir, t: t, client: testenv.RateLimitClient(t, weir.GRPCAddr),
@@ -168,6 +169,23 @@ func TestOutageRedisSlow(t *testing.T) {
 	t.Parallel()
 	proxy := testenv.StartProxy(t, testenv.StartRedis(t).Addr)
 	startWitness(t, "redis://"+proxy.Addr).survive(func() { proxy.SetDelay(outageTimeout * 5 / 4) }, func() { proxy.SetDelay(0) }, false)
+}
+
+func TestOutageOnTheFastPath(t *testing.T) {
+	t.Parallel()
+	redis := testenv.StartRedis(t)
+	w := startWitness(t, redis.URL, "--fast-path=true")
+	testenv.Eventually(t, "refusals", func() bool { return w.traffic.Tally().Calls > 2*outageLimit })
+	redis.Kill()
+	w.waitForOutage()
+	if admitted := w.traffic.Tally().Admitted; admitted > outageLimit {
+		t.Errorf("%d calls passed: the outage reopened a spent quota", admitted)
+	}
+	w.expectPolicies()
+	redis.Restart()
+	w.waitForRecovery()
+	w.admits(outageLimit, 50, "afterwards", false)
+	w.finish(2)
 }
 
 func TestOutageAtStart(t *testing.T) {
