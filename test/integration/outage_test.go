@@ -20,7 +20,9 @@ const (
 	outageLimit = 40
 	// outageTimeout is short enough to wait out, and more than a busy machine needs.
 	outageTimeout = time.Second
-	outageRules   = `domain: api
+	// breakerLine is in each log line about a breaker, and in no other.
+	breakerLine = "shard="
+	outageRules = `domain: api
 descriptors:
   - {key: local, rate_limit: 40/year}
   - {key: allow, rate_limit: {rate: 40/year, on_failure: allow}}
@@ -140,6 +142,7 @@ func (w *witness) survive(begin, end func(), emptied bool) {
 	w.admits(outageLimit-10, 50, "partly spent", true)
 	w.admits(0, 5, "spent", true)
 	w.expectPolicies()
+	w.WaitForLog(breakerLine)
 
 	end()
 	w.waitForRecovery()
@@ -253,8 +256,8 @@ func TestOutageOfWeirItselfLeavesTheBreakerClosed(t *testing.T) {
 	}
 	proxy.SetDelay(0)
 	w.waitForRecovery()
-	if added := strings.TrimPrefix(w.Logs(), before); strings.Contains(added, proxy.Addr) {
-		t.Errorf("the stalls were taken for an outage:\n%s", added)
+	if added := strings.TrimPrefix(w.Logs(), before); strings.Contains(added, breakerLine) {
+		t.Errorf("the stalls opened the breaker:\n%s", added)
 	}
 	w.admits(outageLimit, 50, "afterwards", false)
 	w.finish(1)
