@@ -161,7 +161,7 @@ func (s *sender) send(ctx context.Context) error {
 	if err == nil {
 		s.noteTrip(took)
 		s.store.opts.OnTrip(len(s.jobs), took)
-		if silent > 0 { // else any delay was this process's own
+		if silent >= lateTicks { // else any delay was this process's own
 			err = s.late(took)
 		}
 	}
@@ -169,7 +169,7 @@ func (s *sender) send(ctx context.Context) error {
 		s.strikes = 0
 		return nil
 	}
-	if s.strikes++; errors.Is(err, errLate) && silent < barkAfter && s.strikes < maxStrikes {
+	if s.strikes++; errors.Is(err, errLate) && silent < barkTicks && s.strikes < maxStrikes {
 		return nil
 	}
 	return err
