@@ -4,7 +4,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # The contract and property tests, which also run on the other servers that Weir supports.
 STORE_TESTS = -count=1 -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./pkg/store/redis
 
-.PHONY: build run test lint demo
+.PHONY: build run test lint bench demo
 
 # Build bin/weir.
 build:
@@ -27,6 +27,12 @@ lint:
 	go vet ./...
 	golangci-lint run --allow-parallel-runners
 	shellcheck .ci/run scripts/*
+
+# Run the benchmarks. To measure another service beside Weir: make bench PEER=/path/to/binary
+BENCH = .
+bench:
+	@scripts/install-tools test
+	go test -run '^$$' -bench '$(BENCH)' -p 1 -timeout 30m ./...
 
 # Limit a burst through Envoy, Weir and Redis, without Docker.
 demo: build
