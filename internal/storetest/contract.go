@@ -146,6 +146,7 @@ func limitChanges(w world, fresh perMinute) {
 	if wait := b.Limit.Wait(got.State, got.Now, 1); wait > time.Minute && b.Limit.Algorithm != bucket.SlidingWindowCounter {
 		w.Fatalf("after a cut the wait is %v: the bucket is worse than empty", wait)
 	}
+	w.passes(left(1), Costing(-1, b))
 }
 
 func clockGoesBack(w world, fresh perMinute) {

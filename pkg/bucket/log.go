@@ -23,6 +23,18 @@ func (l *Limit) dropOld(s State, now Instant) State {
 	return settled(s)
 }
 
+// trim takes what is spent beyond the capacity off the oldest entries.
+func trim(s State, capacity float64) State {
+	excess := s.Spent - capacity
+	for len(s.Log) > 0 && s.Log[0].Cost <= excess {
+		excess, s.Log = excess-s.Log[0].Cost, s.Log[1:]
+	}
+	if s.Spent, s.Log = capacity, slices.Clone(s.Log); len(s.Log) > 0 {
+		s.Log[0].Cost -= excess
+	}
+	return settled(s)
+}
+
 func (l *Limit) record(s State, now Instant, cost float64) State {
 	at, grain := max(now, s.At), Instant(1)
 	if len(s.Log) >= exactEntries {

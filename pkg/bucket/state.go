@@ -63,7 +63,10 @@ func (l *Limit) Advance(s State, now Instant, mayOwe bool) State {
 	case SlidingWindowCounter:
 		return l.slide(s, now, capacity)
 	default:
-		return l.dropOld(s, now)
+		if s = l.dropOld(s, now); !mayOwe && s.Spent > capacity {
+			s = trim(s, capacity)
+		}
+		return s
 	}
 }
 
@@ -103,7 +106,7 @@ func (l *Limit) Spend(s State, now Instant, cost int64) State {
 	case SlidingWindowLog:
 		s = l.record(s, now, min(float64(cost), most))
 	default:
-		s.Spent += float64(cost)
+		s.Spent = min(s.Spent+float64(cost), MaxCost) // so that one refund can clear it
 	}
 	return s
 }

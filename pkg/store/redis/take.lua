@@ -21,7 +21,7 @@ local ENTRY, ENTRY_SIZE = '<dd', 16 -- at, cost
 
 local TOKEN_BUCKET, FIXED_WINDOW, SLIDING_COUNTER, SLIDING_LOG = 0, 1, 2, 3
 local FIRST_REQUEST, CALENDAR = 1, 2
-local MAX_SPENT, HORIZON = 11, 100 * 365 * 86400e6
+local MAX_SPENT, MAX_COST, HORIZON = 11, 2 ^ 57, 100 * 365 * 86400e6
 local EXACT_ENTRIES, SUMMARY_ENTRIES = 1024, 32
 
 local call, pack, read = redis.call, struct.pack, struct.unpack
@@ -59,6 +59,20 @@ local function drop_old(b)
     b.spent, pos = b.spent - cost, after
   end
   if pos > 1 then b.log = b.log:sub(pos) end
+  settle_log(b)
+end
+
+local function trim(b)
+  local excess, pos, log = b.spent - b.capacity, 1, b.log
+  b.spent, b.log = b.capacity, ''
+  while pos <= #log do
+    local at, cost, after = read(ENTRY, log, pos)
+    if cost > excess then
+      b.log = pack(ENTRY, at, cost - excess) .. log:sub(after)
+      break
+    end
+    excess, pos = excess - cost, after
+  end
   settle_log(b)
 end
 
@@ -117,6 +131,7 @@ local function advance(b, value)
   if algorithm == SLIDING_LOG then
     b.at, b.spent, b.carry, b.log = at, spent, 0, value and value:sub(STATE_SIZE + 1) or ''
     drop_old(b)
+    if b.spent > capacity and not b.always then trim(b) end
     return capacity - b.spent
   end
 
@@ -150,9 +165,8 @@ end
 
 local function spend(b, cost)
   if b.algorithm == SLIDING_LOG then return record(b, min(cost, MAX_SPENT * b.capacity)) end
-  local spent = b.spent + cost
-  if b.algorithm == TOKEN_BUCKET and spent > MAX_SPENT * b.capacity then spent = MAX_SPENT * b.capacity end
-  b.spent = spent
+  local spent, most = b.spent + cost, b.algorithm == TOKEN_BUCKET and MAX_SPENT * b.capacity or MAX_COST
+  b.spent = spent > most and most or spent
 end
 
 local function refund(b, amount)
