@@ -68,6 +68,7 @@ func serve(ctx context.Context, cfg server.Config, drain time.Duration) error {
 	signal.Notify(stops, syscall.SIGTERM, os.Interrupt)
 	defer signal.Stop(stops)
 
+	fitMemory(&cfg.Limiter)
 	s, err := server.New(cfg)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/pflag"
 
+	"github.com/weir-ratelimit/weir/internal/gctune"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/store"
 	"github.com/weir-ratelimit/weir/pkg/store/redis"
@@ -28,7 +29,16 @@ func addStoreFlags(flags *pflag.FlagSet, cfg *limiter.Config) {
 	flags.Var(parsed(&cfg.OnFailure, "policy", store.ParsePolicy), "on-failure", "when Redis cannot answer, for limits that name no policy: local, allow or deny")
 	flags.Var((*shareFlag)(&cfg.FairShare), "fallback-share", "what each of N replicas allows under the local policy: full, or fair for 2/N of a limit")
 	flags.VarPF((*negatedFlag)(&cfg.NoFastPath), "fast-path", "", "lease tokens for busy buckets and remember refusals, to spare Redis").NoOptDefVal = "true"
-	flags.Var(parsed(&cfg.MaxBuckets, "count", positiveCount), "max-buckets", "most buckets in memory (default 10 million, or 1 million with Redis)")
+	flags.Var(parsed(&cfg.MaxBuckets, "count", positiveCount), "max-buckets", "most buckets in memory (default 10 million, or 1 million with Redis, and at most what fits in half of a memory limit)")
+}
+
+// fitMemory tunes the collector, and under a memory limit keeps the default
+// number of buckets to half of it.
+func fitMemory(cfg *limiter.Config) {
+	const bytesPerBucket = 50
+	if fits := gctune.Start() / 2 / bytesPerBucket; cfg.MaxBuckets == 0 && fits < int64(cfg.MostBuckets()) {
+		cfg.MaxBuckets = int(max(fits, 1))
+	}
 }
 
 // A shareFlag is true for the fair share.

@@ -13,9 +13,6 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/store/redis"
 )
 
-// defaultFallbackBuckets is fewer than the embedded store's: they matter only in an outage.
-const defaultFallbackBuckets = 1_000_000
-
 // Config says where a Limiter keeps its buckets. The zero Config keeps them in memory.
 type Config struct {
 	// Redis, if it has a URL, shares the buckets between processes.
@@ -34,6 +31,14 @@ type Config struct {
 	NoFastPath bool
 }
 
+// MostBuckets is MaxBuckets, or its default.
+func (c Config) MostBuckets() int {
+	if c.Redis.URL != "" {
+		return cmp.Or(c.MaxBuckets, 1_000_000)
+	}
+	return cmp.Or(c.MaxBuckets, 10_000_000)
+}
+
 // parts are the stores of an opened Limiter that have something to report.
 type parts struct {
 	local  interface{ Stats() memory.Stats }
@@ -48,7 +53,7 @@ func Open(cfg Config) (*Limiter, error) {
 		return nil, errors.New("the most buckets to keep must not be negative")
 	}
 	if cfg.Redis.URL == "" {
-		embedded := memory.New(memory.Options{MaxBuckets: cfg.MaxBuckets})
+		embedded := memory.New(memory.Options{MaxBuckets: cfg.MostBuckets()})
 		return &Limiter{store: embedded, parts: parts{local: embedded}}, nil
 	}
 	target, err := redisconn.Parse(cfg.Redis.URL, redisconn.Files(cfg.Redis.Files))
@@ -60,7 +65,7 @@ func Open(cfg Config) (*Limiter, error) {
 		return nil, err
 	}
 	l := &Limiter{parts: parts{redis: shared}}
-	fallback := failover.Options{Policy: cfg.OnFailure, MaxBuckets: cmp.Or(cfg.MaxBuckets, defaultFallbackBuckets)}
+	fallback := failover.Options{Policy: cfg.OnFailure, MaxBuckets: cfg.MostBuckets()}
 	if cfg.FairShare {
 		l.parts.census = census.Start(target, cmp.Or(cfg.Redis.Prefix, redis.DefaultPrefix)+"1:replicas")
 		fallback.Replicas = l.parts.census.Count
