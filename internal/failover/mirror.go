@@ -51,8 +51,20 @@ func (m *mirror) put(b *store.Bucket) {
 	last.Lock()
 	defer last.Unlock()
 	overtaken := b.Now < last.now && last.now.Sub(b.Now) < time.Second || b.Now == last.now && b.Cost >= 0 && b.State.Spent < last.spent
-	if last.key != b.Key || !overtaken {
-		last.key, last.now, last.spent = b.Key, b.Now, b.State.Spent
+	if last.key == b.Key && overtaken {
+		return
+	}
+	last.key, last.now, last.spent = b.Key, b.Now, b.State.Spent
+	if slight(b) {
+		// Most clients come once. Keeping them all would cost more than the one request is worth.
+		m.Put(&store.Bucket{Key: b.Key})
+	} else {
 		m.Put(b)
 	}
+}
+
+// slight reports whether b has spent only this request, and that is at most a fiftieth of its capacity.
+func slight(b *store.Bucket) bool {
+	s := &b.State
+	return s.Spent <= float64(b.Cost) && s.Carry == 0 && 50*s.Spent <= float64(b.Limit.Capacity())
 }

@@ -30,10 +30,12 @@ type entry struct {
 	demand  demand
 
 	// The last answer, plus what has been decided here since.
-	state   bucket.State
-	offset  bucket.Instant // the shared store's time at uptime 0
-	trusted time.Duration  // until when; 0 if there is no answer
-	refused int64          // the least cost that it refused, or 0
+	answered bucket.Instant
+	spent    float64 // as answered
+	state    bucket.State
+	offset   bucket.Instant // the shared store's time at uptime 0
+	trusted  time.Duration  // until when; 0 if there is no answer
+	refused  int64          // the least cost that it refused, or 0
 
 	lease    lease
 	renewing bool          // a request is asking for one
@@ -142,6 +144,10 @@ func (e *entry) observe(b *store.Bucket, now time.Duration) {
 		}
 		return
 	}
+	if now < e.trusted && (b.Now < e.answered || b.Now == e.answered && b.State.Spent < e.spent) && b.Lease == 0 {
+		return // answers come back in any order, and a later one was first
+	}
+	e.answered, e.spent = b.Now, b.State.Spent
 	e.state, e.offset, e.trusted, e.refused = b.State, b.Now.Add(-now), now+recall, 0
 	if b.Exceeded {
 		e.refused = max(b.Cost, 1)

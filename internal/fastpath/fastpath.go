@@ -54,6 +54,7 @@ type plan struct {
 // A step says where a bucket's result comes from.
 type step struct {
 	source  source
+	tracked bool   // it may have an entry
 	lease   uint32 // which of its entry's leases paid
 	version uint32 // of its entry, when the shared store was asked
 }
@@ -105,13 +106,13 @@ func (s *Store) tryLocally(b *store.Bucket, now time.Duration) step {
 	defer set.Unlock()
 	e := set.claim(&b.Key, now)
 	if e == nil {
-		return step{}
+		return step{tracked: b.Cost < 0} // a refund must void an entry that is made meanwhile
 	}
 	source := e.decide(b, now)
 	if e.owed > 0 {
 		s.ledger.watch(set, e)
 	}
-	return step{source: source, lease: e.lease.id}
+	return step{source: source, tracked: true, lease: e.lease.id}
 }
 
 // ask sends the buckets that need the shared store, after what is owed on them.
@@ -121,8 +122,9 @@ func (s *Store) ask(ctx context.Context, req store.Request, steps []step, refuse
 	p.debts, p.forward, p.batch = p.debts[:0], p.forward[:0], p.batch[:0]
 	for i := range steps {
 		if steps[i].source == fromStore {
-			p.forward = append(p.forward, req.Buckets[i])
-			steps[i].version = s.prepare(p, &p.forward[len(p.forward)-1], refused, now)
+			if p.forward = append(p.forward, req.Buckets[i]); steps[i].tracked {
+				steps[i].version = s.prepare(p, &p.forward[len(p.forward)-1], refused, now)
+			}
 		}
 	}
 	if refused {
@@ -136,7 +138,9 @@ func (s *Store) ask(ctx context.Context, req store.Request, steps []step, refuse
 	for i, step := range steps {
 		if step.source == fromStore {
 			b, answer := &req.Buckets[i], &answers[0]
-			s.learn(answer, step.version, now, answered)
+			if step.tracked {
+				s.learn(answer, step.version, now, answered)
+			}
 			b.Limit, b.Result, answers = answer.Limit, answer.Result, answers[1:]
 		}
 	}

@@ -86,7 +86,7 @@ func TestContract(t *testing.T) {
 
 func TestABusyBucketIsLeasedAndTheRestGoesBack(t *testing.T) {
 	f, b := newFleet(t, 1), daily(1e6)
-	last := f.send(1000, 1000, 12, b)
+	last := f.send(1000, 1000, 13, b)
 	if left := storetest.Remaining(last.Buckets[0]); left != 999_000 {
 		t.Errorf("the answer leaves %d, want 999000", left)
 	}
@@ -114,11 +114,11 @@ func TestWhatIsNeverLeased(t *testing.T) {
 
 func TestALeaseYieldsToALargeCostAndDiesWithItsRule(t *testing.T) {
 	f, b := newFleet(t, 1), daily(1000)
-	f.send(10, 10, 8, b)
+	f.send(10, 10, 9, b)
 	f.send(1, 1, 1, storetest.Costing(990, b))
 
 	b = daily(1000)
-	f.send(10, 10, 8, b)
+	f.send(10, 10, 9, b)
 	b.Limit = daily(12).Limit
 	f.send(10, 2, 3, b)
 }
@@ -127,7 +127,7 @@ func TestALeaseDiesWithItsWindow(t *testing.T) {
 	f, b := newFleet(t, 1), daily(1000)
 	f.Advance(bucket.Day - time.Millisecond)
 	f.settled = f.At
-	f.send(10, 10, 8, b)
+	f.send(10, 10, 9, b)
 	f.pass(time.Millisecond)
 	f.send(1, 1, 1, b)
 	f.pass(maxHold)
@@ -138,7 +138,7 @@ func TestARefusalIsRememberedForAMoment(t *testing.T) {
 	f, b, sibling := newFleet(t, 1), daily(3), daily(10)
 	f.send(1, 1, 1, storetest.Costing(2, b))
 	f.send(50, 0, 1, storetest.Costing(2, b))
-	if last := f.send(50, 0, 1, sibling, storetest.Costing(3, b)); storetest.Remaining(last.Buckets[0]) != 10 {
+	if last := f.send(50, 0, 2, sibling, storetest.Costing(3, b)); storetest.Remaining(last.Buckets[0]) != 10 {
 		t.Errorf("the other bucket is reported as %+v", last.Buckets[0].Result)
 	}
 	f.send(50, 1, 2, b)

@@ -45,6 +45,7 @@ type workspace struct {
 	replaced []string
 	identity []byte
 	charges  []store.Bucket // one per outcome
+	merged   []store.Bucket
 	batch    [1]store.Request
 	text     []byte
 }

@@ -43,10 +43,9 @@ func (d *Decision) plan(req *Request) {
 		d.work.replaced = append(d.work.replaced, m.Replaces...)
 		cost := descriptor.signedCost(req.Cost, m.Cost)
 		for _, met := range m.Limits {
-			charge := d.charge(met, cost)
+			charge := d.addCharge(met, cost)
 			charge.Shadow = charge.Shadow || descriptor.Refund && cost == 0 // not even a refund of nothing is refused
 			d.Outcomes = append(d.Outcomes, Outcome{Limit: met.Limit, Descriptor: i})
-			d.work.charges = append(d.work.charges, charge)
 		}
 	}
 	if listing != rules.Unlisted {
@@ -116,11 +115,11 @@ func (d *Descriptor) signedCost(requestCost uint64, nodeCost int64) int64 {
 	return int64(cost)
 }
 
-// charge names met's bucket. The name is a stored format: the first 16 bytes
+// addCharge names met's bucket. The name is a stored format: the first 16 bytes
 // of the SHA-256 of the domain, the algorithm, alignment, shadow flag and
 // period, and the entries. Count and burst are left out, so that what is spent
 // stays spent when they change.
-func (d *Decision) charge(met rules.Met, cost int64) store.Bucket {
+func (d *Decision) addCharge(met rules.Met, cost int64) *store.Bucket {
 	limit, m := met.Limit, &d.work.match
 	kind := byte(limit.Algorithm) | byte(limit.Align)<<3
 	if limit.Shadow {
@@ -132,8 +131,10 @@ func (d *Decision) charge(met rules.Met, cost int64) store.Bucket {
 	d.work.identity = m.AppendIdentity(id, met)
 	sum := sha256.Sum256(d.work.identity)
 
-	b := store.Bucket{Key: store.Key(sum[:]), Limit: &limit.Limit, Cost: cost, Shadow: limit.Shadow, Always: limit.ChargeAlways}
-	b.Strict, b.OnFailure = limit.Strict, limit.OnFailure
+	d.work.charges = append(d.work.charges, store.Bucket{})
+	b := &d.work.charges[len(d.work.charges)-1]
+	b.Key, b.Limit, b.Cost = store.Key(sum[:]), &limit.Limit, cost
+	b.Shadow, b.Always, b.Strict, b.OnFailure = limit.Shadow, limit.ChargeAlways, limit.Strict, limit.OnFailure
 	b.Group = binary.BigEndian.Uint32(sum[len(b.Key):])
 	if value, ok := m.ShardValue(met); ok {
 		b.Group = groupOf(value)
@@ -168,7 +169,11 @@ func (d *Decision) dropReplaced() {
 // gather builds the store's request from the charges, refunds first. A bucket
 // reached twice is charged once, at the larger cost and under the smaller limit.
 func (d *Decision) gather() {
-	buckets := d.work.batch[0].Buckets[:0]
+	if len(d.work.charges) == 1 {
+		d.work.batch[0].Buckets = d.work.charges
+		return
+	}
+	buckets := d.work.merged[:0]
 	for _, refunds := range [...]bool{true, false} {
 		first := len(buckets)
 		for i := range d.work.charges {
@@ -187,7 +192,7 @@ func (d *Decision) gather() {
 			}
 		}
 	}
-	d.work.batch[0].Buckets = buckets
+	d.work.merged, d.work.batch[0].Buckets = buckets, buckets
 }
 
 func merge(into, other *store.Bucket) {

@@ -132,7 +132,7 @@ func TestLuaAgreesWithGo(t *testing.T) {
 						batch[i].Buckets = append(batch[i].Buckets, storetest.Costing(h.cost(buckets[n]), buckets[n]))
 					}
 				}
-				w.take(batch...)
+				w.take(append(batch, store.Request{Buckets: slices.Clone(batch[len(batch)-1].Buckets)})...)
 			}
 		})
 	}

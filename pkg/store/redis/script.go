@@ -29,6 +29,7 @@ type call struct {
 	names []byte               // of the keys, all of one length
 	index map[store.Key]uint16 // from 1, as in Lua
 	input []byte
+	run   run // that the input ends with, if any
 	args  []any
 	cmd   *goredis.Cmd
 }
@@ -37,6 +38,7 @@ func newCall() *call { return &call{index: map[store.Key]uint16{}} }
 
 func (c *call) reset() {
 	c.jobs, c.names, c.input = c.jobs[:0], c.names[:0], c.input[:0]
+	c.run = run{}
 	clear(c.index)
 }
 
@@ -57,6 +59,11 @@ func (c *call) command(ctx context.Context, s *Store, verb, script string) *gore
 func (c *call) add(s *Store, j *job, near bucket.Instant) {
 	c.jobs = append(c.jobs, j)
 	buckets := j.buckets
+	if b := &buckets[0]; len(buckets) == 1 && b.Limit.Algorithm == bucket.TokenBucket && b.Cost > 0 && b.Lease == 0 && !b.Always {
+		c.addToRun(s, b)
+		return
+	}
+	c.run = run{}
 	in := binary.LittleEndian.AppendUint16(c.input, uint16(len(buckets)))
 	for i := range buckets {
 		b, l := &buckets[i], buckets[i].Limit
@@ -74,6 +81,25 @@ func (c *call) add(s *Store, j *job, near bucket.Instant) {
 		}
 	}
 	c.input = in
+}
+
+// A run is requests in a row that each charge one token bucket, at one cost and limit.
+type run struct {
+	limit    bucket.Limit
+	cost     int64
+	requests uint16
+	start    int // in the input
+}
+
+// addToRun relies on a call with several jobs having fewer than 256 keys.
+func (c *call) addToRun(s *Store, b *store.Bucket) {
+	if l := b.Limit; c.run.limit != *l || c.run.cost != b.Cost {
+		c.run = run{limit: *l, cost: b.Cost, start: len(c.input) + 2}
+		c.input = appendFloats(append(c.input, 0, 0, 0, 0), l.Count, float64(l.Period.Microseconds()), float64(l.Capacity()), costFloat(b.Cost))
+	}
+	c.run.requests++
+	binary.LittleEndian.PutUint16(c.input[c.run.start:], c.run.requests)
+	c.input = append(c.input, byte(c.keyIndex(s, b)))
 }
 
 // costFloat keeps the one cost that would round down to the largest capacity above it.

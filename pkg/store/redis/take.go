@@ -43,7 +43,7 @@ type charge struct {
 }
 
 // Take implements store.Store. It waits until the timeout, or until shortly
-// before ctx's deadline. On a Cluster a request's slots are asked side by side,
+// before ctx's deadline, even if ctx is cancelled: hanging up dodges no charge. On a Cluster a request's slots are asked side by side,
 // and if one refuses, the others are refunded.
 func (s *Store) Take(ctx context.Context, batch []store.Request) {
 	t := s.takes.Get().(*take)
@@ -140,8 +140,6 @@ func (t *take) wait(done <-chan struct{}) bool {
 		select {
 		case <-done:
 			return true
-		case <-t.ctx.Done():
-			return false
 		case <-t.timer.C:
 		}
 		if t.extended || time.Since(t.deadline) < stall {
