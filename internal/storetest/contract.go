@@ -192,6 +192,7 @@ func racingCallers(w world, fresh perMinute) {
 	if passed.Load() != 50 {
 		w.Fatalf("%d passed, want 50", passed.Load())
 	}
+	w.Advance(500 * time.Millisecond) // earns no token, but outlasts what a wrapper remembers
 	w.refuses(left(0, 30), a, b)
 }
 
