@@ -77,10 +77,18 @@ func daily(count float64) store.Bucket {
 	return storetest.NewBucket(bucket.Limit{Algorithm: bucket.FixedWindow, Count: count, Period: bucket.Day})
 }
 
+// settling does before each call what the background does by the real clock.
+type settling struct{ *Store }
+
+func (s settling) Take(ctx context.Context, batch []store.Request) {
+	s.settle(false)
+	s.Store.Take(ctx, batch)
+}
+
 func TestContract(t *testing.T) {
 	storetest.RunOnWrapper(t, func(_ *testing.T, now func() time.Time) store.Store {
 		start := now()
-		return newStore(memory.New(memory.Options{Now: now}), func() time.Duration { return now().Sub(start) })
+		return settling{newStore(memory.New(memory.Options{Now: now}), func() time.Duration { return now().Sub(start) })}
 	})
 }
 
