@@ -37,6 +37,67 @@ else
   now = time[1] * 1e6 + time[2]
 end
 
+-- The batch.
+
+local values = call('MGET', unpack(KEYS))
+local written, extended = {}, {} -- by key: the new expiry
+local reply, replied = {pack('<d', now)}, 1
+
+local function finish()
+  local keys = KEYS
+  for k, expires in pairs(written) do
+    if expires > 0 then call('SET', keys[k], values[k], 'PXAT', expires) else call('DEL', keys[k]) end
+  end
+  for k, expires in pairs(extended) do
+    call('PEXPIREAT', keys[k], expires, 'GT')
+  end
+  return table.concat(reply)
+end
+
+-- Decides a run. Most traffic is of this kind, so advance, spend and save (below) are
+-- written out for it, with % in place of floor and ceil: it takes 40% less time.
+local function take_run(input, pos)
+  local requests, count, period, capacity, cost
+  requests, count, period, capacity, cost, pos = read(RUN, input, pos)
+  for _, key in ipairs({input:byte(pos, pos + requests - 1)}) do
+    local value, at, spent, carry = values[key], now, 0, 0
+    if value and #value >= STATE_SIZE then
+      at, spent, carry = read(STATE, value)
+      if spent > capacity then spent = capacity end
+      if now > at then
+        local progress = (now - at) * count + carry
+        local earned = progress / period
+        earned = earned - earned % 1
+        at, spent, carry = now, spent - earned, progress - earned * period
+      end
+      if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
+    end
+    local fits = capacity - spent >= cost
+    if fits then spent = spent + cost end
+    local state = pack(STATE, at, spent, carry)
+    if spent > 0 then
+      local wait = (spent * period - carry) / count
+      local expires = (at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait + -wait % 1)) / 1000
+      expires = expires + -expires % 1
+      if fits then
+        values[key], written[key] = state, expires
+        if extended[key] then extended[key] = nil end
+      else
+        extended[key] = max(expires, extended[key] or 0)
+      end
+    end
+    reply[replied + 1], reply[replied + 2], replied = fits and '\0' or '\1', state, replied + 2
+  end
+  return pos + requests
+end
+
+-- A script makes its functions anew on every call, so a batch of runs alone ends here.
+local input, pos = ARGV[1], 1
+while pos <= #input and read('<H', input, pos) == 0 do
+  pos = take_run(input, pos + 2)
+end
+if pos > #input then return finish() end
+
 -- Sliding logs. b.log holds the ENTRY records, oldest first.
 
 local function settle_log(b)
@@ -193,11 +254,8 @@ local function expiry(b)
   return ceil(at / 1000)
 end
 
--- The batch.
+-- Requests of any kind.
 
-local values = call('MGET', unpack(KEYS))
-local written, extended = {}, {} -- by key: the new expiry
-local reply, replied = {pack('<d', now)}, 1
 local buckets = {} -- of the request in hand; the tables are reused
 
 -- Makes b's state the key's value, and returns its STATE record.
@@ -208,44 +266,6 @@ local function save(b)
   return state
 end
 
--- Decides a run. Most traffic is of this kind, so advance, spend and save are
--- written out for it, with % in place of floor and ceil: it takes 40% less time.
-local function take_run(input, pos)
-  local requests, count, period, capacity, cost
-  requests, count, period, capacity, cost, pos = read(RUN, input, pos)
-  for _, key in ipairs({input:byte(pos, pos + requests - 1)}) do
-    local value, at, spent, carry = values[key], now, 0, 0
-    if value and #value >= STATE_SIZE then
-      at, spent, carry = read(STATE, value)
-      if spent > capacity then spent = capacity end
-      if now > at then
-        local progress = (now - at) * count + carry
-        local earned = progress / period
-        earned = earned - earned % 1
-        at, spent, carry = now, spent - earned, progress - earned * period
-      end
-      if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
-    end
-    local fits = capacity - spent >= cost
-    if fits then spent = spent + cost end
-    local state = pack(STATE, at, spent, carry)
-    if spent > 0 then
-      local wait = (spent * period - carry) / count
-      local expires = (at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait + -wait % 1)) / 1000
-      expires = expires + -expires % 1
-      if fits then
-        values[key], written[key] = state, expires
-        if extended[key] then extended[key] = nil end
-      else
-        extended[key] = max(expires, extended[key] or 0)
-      end
-    end
-    reply[replied + 1], reply[replied + 2], replied = fits and '\0' or '\1', state, replied + 2
-  end
-  return pos + requests
-end
-
-local input, pos = ARGV[1], 1
 while pos <= #input do
   local size, refused = 0, false
   size, pos = read('<H', input, pos)
@@ -297,11 +317,4 @@ while pos <= #input do
   end
 end
 
-local keys = KEYS
-for k, expires in pairs(written) do
-  if expires > 0 then call('SET', keys[k], values[k], 'PXAT', expires) else call('DEL', keys[k]) end
-end
-for k, expires in pairs(extended) do
-  call('PEXPIREAT', keys[k], expires, 'GT')
-end
-return table.concat(reply)
+return finish()
