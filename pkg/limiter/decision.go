@@ -66,6 +66,8 @@ type Status struct {
 type Outcome struct {
 	Limit      *rules.Limit
 	Descriptor int           // the index of the descriptor that met it
+	Depth      int           // how many of that descriptor's entries lead to the limit
+	Key        store.Key     // of its bucket
 	Exceeded   bool          // the cost did not fit; a shadow limit refuses nothing even so
 	Degraded   bool          // decided without the store
 	Remaining  int64         // -1 if unknown

@@ -37,15 +37,20 @@ func (l *Limiter) Check(ctx context.Context, req Request) Decision {
 
 // CheckInto is Check that reuses d's memory. It keeps nothing of req.
 func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
+	if l.plan(req, d) {
+		l.store.Take(ctx, d.work.batch[:])
+		d.conclude(d.work.batch[0])
+	}
+}
+
+// plan starts a decision, and reports whether it needs the store.
+func (l *Limiter) plan(req *Request, d *Decision) bool {
 	d.reset(len(req.Descriptors))
 	if set := l.rules.Load(); set != nil {
 		d.Domain = set.Domain(req.Domain)
 	}
-	if d.plan(req); len(d.Outcomes) == 0 {
-		return
-	}
-	l.store.Take(ctx, d.work.batch[:])
-	d.conclude(d.work.batch[0])
+	d.plan(req)
+	return len(d.Outcomes) > 0
 }
 
 // Close releases the stores.

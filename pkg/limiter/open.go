@@ -41,10 +41,11 @@ func (c Config) MostBuckets() int {
 
 // parts are the stores of an opened Limiter that have something to report.
 type parts struct {
-	local  interface{ Stats() memory.Stats }
-	redis  *redis.Store
-	census *census.Census
-	fast   *fastpath.Store
+	local   interface{ Stats() memory.Stats }
+	redis   *redis.Store
+	census  *census.Census
+	guarded store.Store
+	fast    *fastpath.Store
 }
 
 // Open assembles the stores that cfg describes. It does not wait for Redis.
@@ -71,7 +72,7 @@ func Open(cfg Config) (*Limiter, error) {
 		fallback.Replicas = l.parts.census.Count
 	}
 	guarded := failover.New(shared, fallback)
-	l.store, l.parts.local = guarded, guarded
+	l.store, l.parts.local, l.parts.guarded = guarded, guarded, guarded
 	if !cfg.NoFastPath {
 		l.parts.fast = fastpath.New(guarded)
 		l.store = l.parts.fast

@@ -38,6 +38,7 @@ func (d *Decision) plan(req *Request) {
 		if descriptor.Override != nil {
 			status.BadOverride = !d.override(descriptor.Override)
 		}
+		m.ApplyOverrides()
 		status.Unlimited = len(m.Limits) == 0 && m.Unlimited > 0
 		status.Unmatched = len(m.Limits) == 0 && m.Unlimited == 0
 		d.work.replaced = append(d.work.replaced, m.Replaces...)
@@ -45,7 +46,7 @@ func (d *Decision) plan(req *Request) {
 		for _, met := range m.Limits {
 			charge := d.addCharge(met, cost)
 			charge.Shadow = charge.Shadow || descriptor.Refund && cost == 0 // not even a refund of nothing is refused
-			d.Outcomes = append(d.Outcomes, Outcome{Limit: met.Limit, Descriptor: i})
+			d.Outcomes = append(d.Outcomes, Outcome{Limit: met.Limit, Descriptor: i, Depth: m.GivenDepth(met), Key: charge.Key})
 		}
 	}
 	if listing != rules.Unlisted {

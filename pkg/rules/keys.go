@@ -33,6 +33,17 @@ func (o KeyOptions) rewriteRule(text string) string {
 	return o.rewrite(text)
 }
 
+// rewriteItem is rewriteRule for an item of a list or a tier, which may be a hash or a range.
+func (o KeyOptions) rewriteItem(text string) string {
+	if len(text) > len(hashPrefix) && strings.EqualFold(text[:len(hashPrefix)], hashPrefix) {
+		return strings.ToLower(text)
+	}
+	if _, isRange := parseRange(text); isRange {
+		return text
+	}
+	return o.rewriteRule(text)
+}
+
 // network returns the range whose addresses share a bucket with the value.
 func (o KeyOptions) network(value string) (netip.Prefix, bool) {
 	if o.IPv4Prefix == 0 && o.IPv6Prefix == 0 {

@@ -19,6 +19,7 @@ type Limit struct {
 	Message      string // the text of a refusal, if not the default
 	Strict       bool   // it is never leased
 	OnFailure    store.Policy
+	Overrides    []string // the IDs of the overrides that made it from a file's limit
 	Position     Position
 
 	node *Node // nil if the limit is not from a file

@@ -59,18 +59,26 @@ func (d *Domain) Match(entries []Entry, m *Match) {
 	}
 }
 
+// GivenDepth is how many of the entries that Match was given lead to met: an inserted tier does not count.
+func (m *Match) GivenDepth(met Met) int {
+	if m.tierDepth > 0 && met.Depth >= m.tierDepth {
+		return met.Depth - 1
+	}
+	return met.Depth
+}
+
 // admit rewrites an entry's value and looks it up in the lists.
 func (m *Match) admit(e Entry) Entry {
 	r := m.domain.keyRules.get(e.Key)
 	if r == nil {
-		return Entry{e.Key, unmapped(e.Value)}
-	}
-	e.Value = r.rewrite(e.Value)
-	switch {
-	case r.blacklist.contains(e.Value):
+		e.Value = unmapped(e.Value)
+	} else if e.Value = r.rewrite(e.Value); r.blacklist.contains(e.Value) {
 		m.Listing = Blacklisted
-	case m.Listing == Unlisted && r.whitelist.contains(e.Value):
+	} else if m.Listing == Unlisted && r.whitelist.contains(e.Value) {
 		m.Listing = Whitelisted
+	}
+	if a := m.domain.added; a != nil {
+		m.Listing = max(m.Listing, a.listing(e))
 	}
 	return e
 }
@@ -82,8 +90,8 @@ func (m *Match) insertTier() {
 		return
 	}
 	tier := d.Tiers.Default
-	if id, ok := d.members.find(m.Entries[from].Value); ok {
-		tier = d.Tiers.Members[id].Group
+	if member := d.member(m.Entries[from].Value); member != nil {
+		tier = member.Group
 	}
 	if tier != "" {
 		m.Entries = slices.Insert(m.Entries, from, m.admit(Entry{tierKey, tier}))

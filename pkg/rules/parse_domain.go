@@ -119,11 +119,7 @@ func (p *parser) addItem(set *valueSet, items *[]Item, opts KeyOptions, f field)
 	if !ok {
 		return first, false
 	}
-	if len(text) > len(hashPrefix) && strings.EqualFold(text[:len(hashPrefix)], hashPrefix) {
-		text = strings.ToLower(text)
-	} else if _, isRange := parseRange(text); !isRange {
-		text = opts.rewriteRule(text)
-	}
+	text = opts.rewriteItem(text)
 	id, err := set.add(text, len(*items))
 	if err != nil {
 		p.fail(f.value, err.Error(), "")

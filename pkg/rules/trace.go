@@ -1,5 +1,7 @@
 package rules
 
+import "cmp"
+
 // A Trace is a Match with the rules that led to it, for showing to people.
 type Trace struct {
 	Match
@@ -22,9 +24,7 @@ func (d *Domain) Trace(entries []Entry) *Trace {
 	d.Match(entries, &t.Match)
 	if t.tierDepth > 0 {
 		t.Tier = t.Entries[t.tierDepth-1].Value
-		if id, ok := d.members.find(t.Entries[t.tierDepth].Value); ok {
-			t.Member = &d.Tiers.Members[id]
-		}
+		t.Member = d.member(t.Entries[t.tierDepth].Value)
 	}
 	if t.Listing != Unlisted {
 		t.findListed()
@@ -34,19 +34,24 @@ func (d *Domain) Trace(entries []Entry) *Trace {
 	return t
 }
 
+// findListed looks in the files' list, and then in the one added at run time, whose items have no Position.
 func (t *Trace) findListed() {
+	d := t.domain
+	look := func(set *valueSet, items []Item, value string) {
+		if t.Listed == nil && set != nil {
+			if id, ok := set.find(value); ok {
+				t.Listed = &items[id]
+			}
+		}
+	}
 	for _, e := range t.Entries {
-		r := t.domain.keyRules.get(e.Key)
-		if r == nil {
-			continue
-		}
-		list, items := &r.whitelist, t.domain.Whitelist
+		r, a := cmp.Or(d.keyRules.get(e.Key), &keyRules{}), cmp.Or(d.added, &added{})
 		if t.Listing == Blacklisted {
-			list, items = &r.blacklist, t.domain.Blacklist
-		}
-		if id, ok := list.find(e.Value); ok {
-			t.Listed = &items[id]
-			return
+			look(&r.blacklist, d.Blacklist, e.Value)
+			look(a.blacklist[e.Key], a.Blacklist, e.Value)
+		} else {
+			look(&r.whitelist, d.Whitelist, e.Value)
+			look(a.whitelist[e.Key], a.Whitelist, e.Value)
 		}
 	}
 }

@@ -1,0 +1,107 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+)
+
+// Additions are what an operator adds to one domain's rules at run time.
+type Additions struct {
+	Whitelist, Blacklist []Item
+	Members              []Item // of tiers; they win over the files'
+	Overrides            []Override
+}
+
+// added is a domain's Additions, indexed.
+type added struct {
+	Additions
+	whitelist, blacklist map[string]*valueSet // by key
+	members              valueSet             // ids are indexes of Members
+	overrides            overrideIndex
+}
+
+// With returns the set with additions, by domain, in place of any that it had.
+// It takes time in proportion to the additions, and keeps the hash. What does
+// not fit the rules is left out, and named in the error; the set is usable even so.
+func (s *Set) With(additions map[string]Additions) (*Set, error) {
+	out, problems := *s, []error(nil)
+	out.domains = maps.Clone(s.domains)
+	for name := range additions {
+		if s.domains[name] == nil {
+			problems = append(problems, fmt.Errorf("the rules have no domain %s", quoted(name)))
+		}
+	}
+	for name, d := range s.domains {
+		if a, ok := additions[name]; ok || d.added != nil {
+			derived := *d
+			problems = append(problems, derived.setAdditions(a)...)
+			out.domains[name] = &derived
+		}
+	}
+	return &out, errors.Join(problems...)
+}
+
+func (d *Domain) setAdditions(from Additions) (problems []error) {
+	a := &added{whitelist: map[string]*valueSet{}, blacklist: map[string]*valueSet{}}
+	d.added = a
+	add := func(set *valueSet, items *[]Item, key string, item Item) {
+		item.Value = d.Keys[key].rewriteItem(item.Value)
+		if item.Group == "" || item.Value == "" {
+			problems = append(problems, errors.New("an entry of a list or a tier needs a name and a value"))
+		} else if _, err := set.add(item.Value, len(*items)); err != nil {
+			problems = append(problems, err)
+		} else {
+			*items = append(*items, item)
+		}
+	}
+	addList := func(sets map[string]*valueSet, items *[]Item, list []Item) {
+		for _, item := range list {
+			if sets[item.Group] == nil {
+				sets[item.Group] = &valueSet{}
+			}
+			add(sets[item.Group], items, item.Group, item)
+		}
+	}
+	addList(a.whitelist, &a.Whitelist, from.Whitelist)
+	addList(a.blacklist, &a.Blacklist, from.Blacklist)
+	if len(from.Members) > 0 && d.Tiers.From == "" {
+		problems = append(problems, fmt.Errorf("the domain %s has no `tiers`", quoted(d.Name)))
+	} else {
+		for _, item := range from.Members {
+			add(&a.members, &a.Members, d.Tiers.From, item)
+		}
+	}
+	for _, o := range from.Overrides {
+		if err := o.check(); err != nil {
+			problems = append(problems, err)
+		} else {
+			a.overrides.add(d, o)
+		}
+	}
+	return problems
+}
+
+// listing says which of the added lists holds an entry.
+func (a *added) listing(e Entry) Listing {
+	if set := a.blacklist[e.Key]; set != nil && set.contains(e.Value) {
+		return Blacklisted
+	}
+	if set := a.whitelist[e.Key]; set != nil && set.contains(e.Value) {
+		return Whitelisted
+	}
+	return Unlisted
+}
+
+// member returns the item that puts a value in a tier, or nil.
+func (d *Domain) member(value string) *Item {
+	if a := d.added; a != nil {
+		if id, ok := a.members.find(value); ok {
+			return &a.Members[id]
+		}
+	}
+	if id, ok := d.members.find(value); ok {
+		return &d.Tiers.Members[id]
+	}
+	return nil
+}
