@@ -106,13 +106,14 @@ func BenchmarkScale(b *testing.B) {
 }
 
 func BenchmarkLatencyAt5000(b *testing.B) {
-	spread := workloads()[0]
-	for _, c := range contenders() {
-		b.Run(c.name, func(b *testing.B) {
-			s := c.start(b)
-			drive(b, s, spread, 5000, warmUp)
-			reportLatency(b, drive(b, s, spread, 5000, length))
-		})
+	for _, w := range workloads()[:2] {
+		for _, c := range contenders() {
+			b.Run(w.name+"/"+c.name, func(b *testing.B) {
+				s := c.start(b)
+				drive(b, s, w, 5000, warmUp)
+				reportLatency(b, drive(b, s, w, 5000, length))
+			})
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ descriptors:
         descriptors:
           # One address that tries many accounts.
           - key: remote_address
-            rate_limit: {name: login-address, rate: 30/15m, algorithm: sliding_window_log, on_failure: deny}
+            rate_limit: {name: login-address, rate: 30/15m, algorithm: sliding_window_log, on_failure: deny, strict: true}
 
           # Names that Envoy could not read. An upstream that trims spaces would
           # take " ann" for "ann", so names with spaces at an end are refused too.
@@ -28,11 +28,11 @@ descriptors:
           # Many addresses that try one account. This also locks its owner out, so it
           # is above the 20 an hour that one address can spend. Refusals cost nothing.
           - key: account
-            rate_limit: {name: login-account, rate: 50/hour, algorithm: sliding_window_log, on_failure: deny}
+            rate_limit: {name: login-account, rate: 50/hour, algorithm: sliding_window_log, on_failure: deny, strict: true}
             descriptors:
               # One address that tries one account.
               - key: remote_address
-                rate_limit: {name: login-pair, rate: 5/15m, algorithm: sliding_window_log, on_failure: deny}
+                rate_limit: {name: login-pair, rate: 5/15m, algorithm: sliding_window_log, on_failure: deny, strict: true}
 
   # Every request, on any path.
   - key: remote_address
