@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
+	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -23,7 +24,7 @@ const (
 
 // Options configure a Store. The zero value is ready for use.
 type Options struct {
-	MaxBuckets int              // 0 means 10 million
+	MaxBuckets int              // that it is sure to hold, and exceeds by 8% at most; 0 means 10 million
 	Now        func() time.Time // nil means time.Now
 }
 
@@ -54,8 +55,12 @@ func New(opts Options) *Store {
 	if s.now == nil {
 		s.now = time.Now
 	}
+	each := limit / len(s.shards)
+	if len(s.shards) > 1 {
+		each += 5 * int(math.Sqrt(float64(each))) // what chance adds to the fullest
+	}
 	for i := range s.shards {
-		s.shards[i].limit = max(limit/len(s.shards), 1)
+		s.shards[i].limit = max(each, 1)
 	}
 	return s
 }
