@@ -1,0 +1,723 @@
+openapi: 3.1.0
+info:
+  title: Weir admin API
+  version: "1"
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+  description: |
+    Clients' values travel in request bodies, never in URLs, and answers show
+    them masked. A row that names a client has a `ref`, which any replica
+    accepts in place of the descriptor or value.
+
+    A body is JSON of at most 1 MiB, sent as `application/json`. Every change
+    needs a `reason` and a read-write token, and goes into the audit log.
+servers:
+  - url: /api/v1
+security:
+  - token: []
+  - {} # a listener without tokens, which serves loopback only
+paths:
+  /whoami:
+    get:
+      operationId: whoami
+      summary: Who is asking, and which replica answers
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /clients/lookup:
+    post:
+      operationId: lookUp
+      summary: A client's buckets, and why; spends nothing, and a read-only token may ask
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/LookupRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Lookup"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /clients/reset:
+    post:
+      operationId: reset
+      summary: Fill a client's buckets
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ResetRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Reset"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /clients/grant:
+    post:
+      operationId: grant
+      summary: Give a client extra tokens
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GrantRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Entries"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /entries:
+    get:
+      operationId: listEntries
+      summary: Overrides, grants, list and tier entries
+      parameters:
+        - {name: kind, in: query, schema: {type: string}, description: "Only these kinds, with commas between"}
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+        - {name: offset, in: query, schema: {type: integer}, description: Rows to skip}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Entries"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+    post:
+      operationId: addEntries
+      summary: Add one entry or many
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AddRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Entries"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /entries/remove:
+    post:
+      operationId: removeEntries
+      summary: Remove one entry or many, of any kind
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RemoveRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Removed"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /entries/export:
+    get:
+      operationId: exportEntries
+      summary: The entries as a rule file, to move into git
+      parameters:
+        - $ref: "#/components/parameters/domain"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Export"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /bans:
+    get:
+      operationId: listBans
+      summary: The bans in force
+      parameters:
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Bans"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /bans/lift:
+    post:
+      operationId: liftBans
+      summary: Lift one ban or many
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RemoveRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Removed"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /traffic:
+    get:
+      operationId: traffic
+      summary: Allowed and refused requests over time
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Traffic"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /top:
+    get:
+      operationId: top
+      summary: The clients that spend most, are refused most, or are closest to their limit
+      parameters:
+        - {name: by, in: query, schema: {type: string, enum: [consumed, refused, closest], default: consumed}, description: The order}
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /tenants:
+    get:
+      operationId: tenants
+      summary: Usage per tenant
+      parameters:
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /unmatched:
+    get:
+      operationId: unmatched
+      summary: Shapes of descriptors that met no rule
+      parameters:
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Unmatched"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /shadow:
+    get:
+      operationId: shadow
+      summary: What each shadow limit would have refused
+      parameters:
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Shadow"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /refusals:
+    get:
+      operationId: refusals
+      summary: A sample of recent refusals
+      parameters:
+        - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Refusals"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /rules:
+    get:
+      operationId: rules
+      summary: The rule tree, with hits
+      parameters:
+        - $ref: "#/components/parameters/domain"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /replicas:
+    get:
+      operationId: replicas
+      summary: Each replica's rules and last reload error
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Replicas"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /versions:
+    get:
+      operationId: versions
+      summary: Recent versions of the rules
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Versions"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /versions/diff:
+    get:
+      operationId: diff
+      summary: How two versions differ
+      parameters:
+        - {name: from, in: query, schema: {type: string}, description: "A hash or its start; by default the version before `to`"}
+        - {name: to, in: query, schema: {type: string}, description: A hash or its start; by default the version in force}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /versions/rollback:
+    post:
+      operationId: rollBack
+      summary: Put a version in force until the files next change
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RollbackRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Versions"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /store:
+    get:
+      operationId: store
+      summary: Keys, memory, replication lag and breakers
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Store"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /audit:
+    get:
+      operationId: audit
+      summary: Who changed what, and why
+      parameters:
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /openapi.yaml:
+    get:
+      operationId: openapi
+      summary: This document
+      responses:
+        "200": {description: OK, content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Failure"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    domain: {name: domain, in: query, schema: {type: string}, description: Only this domain}
+    limit: {name: limit, in: query, schema: {type: integer}, description: "The most rows to return, from 1 to 1000; 100 by default"}
+  responses:
+    Failure:
+      description: 400, 401, 403, 404, 405, 413, 415, or 503 when a store did not answer
+      content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+  schemas:
+    Failure:
+      description: A Failure is the body of every answer that is not a 200.
+      type: object
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/Problem"}
+    Problem:
+      description: A Problem says what went wrong.
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, description: "invalid, unauthorized, forbidden, not_found, method_not_allowed, too_large, unsupported_media_type or unavailable"}
+        message: {type: string, description: the cause and the fix}
+    Identity:
+      description: "An Identity says who is asking, and whom."
+      type: object
+      required: [name, can_write, tokens, replica, domains]
+      properties:
+        name: {type: string, description: "the token's, or \"local\" on a listener without tokens"}
+        can_write: {type: boolean}
+        tokens: {type: boolean, description: the listener asks for a token}
+        replica: {type: string}
+        domains: {type: array, items: {type: string}}
+    LookupRequest:
+      description: A LookupRequest asks how a client stands.
+      type: object
+      properties:
+        domain: {type: string, description: "not needed with a ref, or if the rules have only one"}
+        descriptors: {type: array, items: {type: string}, description: "each like \"api_key=k1, endpoint=/search\""}
+        ref: {type: string, description: from any row that names a client}
+        cost: {type: integer, description: of the imagined request; 1 by default}
+    Lookup:
+      description: A Lookup says what a client's next request would meet.
+      type: object
+      required: [domain, allowed, reason, summary, descriptors, buckets, explanation, entries, bans]
+      properties:
+        domain: {type: string}
+        allowed: {type: boolean}
+        reason: {type: string, description: "no_limit, within_limit, whitelisted, over_limit, blacklisted, banned or unavailable"}
+        summary: {type: string, description: "the verdict and its cause, in a sentence"}
+        descriptors: {type: array, items: {$ref: "#/components/schemas/Subject"}}
+        buckets: {type: array, items: {$ref: "#/components/schemas/Bucket"}}
+        explanation: {$ref: "#/components/schemas/Explanation", description: what the rules do while every bucket is full}
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: the run-time entries that bear on the request}
+        bans: {type: array, items: {$ref: "#/components/schemas/Ban"}}
+    Subject:
+      description: A Subject is a client as output shows it.
+      type: object
+      required: [domain, client, ref]
+      properties:
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+    Bucket:
+      description: A Bucket is how one limit stands for one client. Its ref names the entries down to the limit.
+      type: object
+      required: [domain, client, ref, descriptor, limit, rate, algorithm, position, capacity, remaining, exceeded, binding, shadow, degraded, retry_after_seconds, full_after_seconds, overrides]
+      properties:
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        descriptor: {type: integer, description: the index of the descriptor that met it}
+        limit: {type: string, description: its name or label}
+        rate: {type: string, description: "in force, such as 100/minute"}
+        algorithm: {type: string}
+        position: {type: string}
+        capacity: {type: integer}
+        remaining: {type: integer, description: "-1 if unknown"}
+        exceeded: {type: boolean}
+        binding: {type: boolean, description: the limit that matters most}
+        shadow: {type: boolean}
+        degraded: {type: boolean, description: read without the store}
+        retry_after_seconds: {type: number, description: "0 if there is room, -1 if waiting does not help"}
+        full_after_seconds: {type: number}
+        overrides: {type: array, items: {type: string}, description: the ids of the overrides and grants that changed it}
+    ResetRequest:
+      description: A ResetRequest fills a client's buckets.
+      type: object
+      required: [reason]
+      properties:
+        domain: {type: string, description: "not needed with a ref, or if the rules have only one"}
+        descriptors: {type: array, items: {type: string}, description: "each like \"api_key=k1, endpoint=/search\""}
+        ref: {type: string, description: from any row that names a client}
+        limit: {type: string, description: only the limits of this name or label}
+        reason: {type: string}
+    Reset:
+      description: A Reset says how many buckets were filled.
+      type: object
+      required: [buckets]
+      properties:
+        buckets: {type: integer}
+    GrantRequest:
+      description: "A GrantRequest gives a client extra tokens, in each enforced bucket that it meets."
+      type: object
+      required: [tokens, reason]
+      properties:
+        domain: {type: string, description: "not needed with a ref, or if the rules have only one"}
+        descriptors: {type: array, items: {type: string}, description: "each like \"api_key=k1, endpoint=/search\""}
+        ref: {type: string, description: from any row that names a client}
+        limit: {type: string, description: only the limits of this name or label}
+        tokens: {type: integer}
+        ttl: {type: string, description: "such as 90m or 7d; by default the rest of the window, or one period"}
+        reason: {type: string}
+    Ban:
+      description: A Ban closes one bucket.
+      type: object
+      required: [id, domain, client, ref, limit, until, level]
+      properties:
+        id: {type: string}
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        limit: {type: string}
+        until: {type: string, format: date-time}
+        level: {type: integer, description: "1 for a first ban, and one more with each repeat"}
+    Bans:
+      description: Bans are those in force.
+      type: object
+      required: [bans, total]
+      properties:
+        bans: {type: array, items: {$ref: "#/components/schemas/Ban"}}
+        total: {type: integer}
+    NewEntry:
+      description: A NewEntry is an entry to add. It replaces one of the same kind and target.
+      type: object
+      required: [kind]
+      properties:
+        kind: {type: string, description: "override, whitelist, blacklist or tier"}
+        domain: {type: string, description: "not needed with a ref, or if the rules have only one"}
+        descriptor: {type: string, description: "override: whom it is for, such as \"api_key=k1\" or \"tier=pro\""}
+        ref: {type: string, description: in place of descriptor or value}
+        key: {type: string, description: "lists: the value's key; with a ref of several entries, picks one"}
+        value: {type: string, description: "lists and tier: a value, * pattern, CIDR range or sha256:HEX"}
+        tier: {type: string, description: "tier: the one to put the value in"}
+        limit: {type: string, description: "override: only the limit of this name or label"}
+        rate: {type: string, description: "override: such as 500/minute"}
+        multiplier: {type: number, description: "override: in place of rate"}
+        ttl: {type: string, description: "such as 90m or 7d, or \"never\"; by default 24h for an override, else never"}
+    AddRequest:
+      description: An AddRequest adds all its entries or none.
+      type: object
+      required: [entries, reason]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/NewEntry"}, description: at most 1000}
+        reason: {type: string}
+    RemoveRequest:
+      description: "A RemoveRequest removes entries, or lifts bans."
+      type: object
+      required: [ids, reason]
+      properties:
+        ids: {type: array, items: {type: string}, description: at most 1000}
+        reason: {type: string}
+    Removed:
+      description: Removed counts what is gone.
+      type: object
+      required: [removed]
+      properties:
+        removed: {type: integer}
+    Entry:
+      description: An Entry is a change made at run time.
+      type: object
+      required: [id, kind, domain, client, ref, summary, reason, author, created]
+      properties:
+        id: {type: string}
+        kind: {type: string, description: "override, grant, whitelist, blacklist, tier or rollback"}
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        summary: {type: string, description: "what it does, in a few words"}
+        limit: {type: string}
+        rate: {type: string}
+        multiplier: {type: number}
+        tokens: {type: integer, description: of a grant}
+        tier: {type: string}
+        version: {type: string, description: the hash that a rollback goes to}
+        expires: {type: string, format: date-time}
+        reason: {type: string}
+        author: {type: string}
+        created: {type: string, format: date-time}
+    Entries:
+      description: "Entries are a page of entries, newest first, or those just added."
+      type: object
+      required: [entries, total]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+        total: {type: integer}
+    Export:
+      description: An Export is the lists' and tiers' entries as a rule file.
+      type: object
+      required: [yaml]
+      properties:
+        yaml: {type: string, description: "values that may be secrets are written as sha256:HEX"}
+    AuditRecord:
+      description: An AuditRecord is one change.
+      type: object
+      required: [time, author, action, what, reason]
+      properties:
+        time: {type: string, format: date-time}
+        author: {type: string}
+        action: {type: string, description: "add, remove, grant, reset, lift or rollback"}
+        what: {type: string, description: masked}
+        reason: {type: string}
+    Audit:
+      description: "Audit is the latest changes, newest first."
+      type: object
+      required: [records]
+      properties:
+        records: {type: array, items: {$ref: "#/components/schemas/AuditRecord"}}
+    Traffic:
+      description: Traffic is the requests of all replicas.
+      type: object
+      required: [allowed, refused, step_seconds, points]
+      properties:
+        allowed: {type: integer, description: since the running replicas started}
+        refused: {type: integer}
+        step_seconds: {type: number}
+        points: {type: array, items: {$ref: "#/components/schemas/Point"}, description: "the last few minutes, oldest first"}
+    Point:
+      description: A Point counts the requests of one step.
+      type: object
+      required: [time, allowed, refused]
+      properties:
+        time: {type: string, format: date-time}
+        allowed: {type: integer}
+        refused: {type: integer}
+    Usage:
+      description: A Usage is one client's recent traffic. Under load the counts are estimates.
+      type: object
+      required: [domain, client, ref, limit, allowed, refused, utilization]
+      properties:
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        limit: {type: string}
+        allowed: {type: integer}
+        refused: {type: integer, description: "for a shadow limit: would have been"}
+        utilization: {type: number, description: "the part of the bucket that was spent when last seen, from 0 to 1"}
+    Ranking:
+      description: "A Ranking is clients or tenants, across replicas."
+      type: object
+      required: [window_seconds, rows]
+      properties:
+        window_seconds: {type: number, description: how far back the counts go}
+        rows: {type: array, items: {$ref: "#/components/schemas/Usage"}}
+    Shape:
+      description: A Shape is the keys of descriptors that met no rule.
+      type: object
+      required: [domain, shape, count]
+      properties:
+        domain: {type: string}
+        shape: {type: string}
+        count: {type: integer}
+    Unmatched:
+      description: "Unmatched is the shapes, commonest first."
+      type: object
+      required: [shapes]
+      properties:
+        shapes: {type: array, items: {$ref: "#/components/schemas/Shape"}}
+    ShadowLimit:
+      description: A ShadowLimit is what one shadow limit would have done.
+      type: object
+      required: [domain, limit, checked, would_refuse, clients]
+      properties:
+        domain: {type: string}
+        limit: {type: string}
+        checked: {type: integer}
+        would_refuse: {type: integer}
+        clients: {type: array, items: {$ref: "#/components/schemas/Usage"}, description: those that it would have refused most}
+    Shadow:
+      description: Shadow is the shadow limits.
+      type: object
+      required: [limits]
+      properties:
+        limits: {type: array, items: {$ref: "#/components/schemas/ShadowLimit"}}
+    Refusal:
+      description: A Refusal is one refused request.
+      type: object
+      required: [time, domain, client, ref, limit, reason, replica]
+      properties:
+        time: {type: string, format: date-time}
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        limit: {type: string}
+        reason: {type: string}
+        replica: {type: string}
+    Refusals:
+      description: "Refusals are a sample, newest first."
+      type: object
+      required: [refusals]
+      properties:
+        refusals: {type: array, items: {$ref: "#/components/schemas/Refusal"}}
+    Rules:
+      description: "Rules are those in force on the replica that answers, with the hits of all replicas."
+      type: object
+      required: [hash, domains]
+      properties:
+        hash: {type: string}
+        domains: {type: array, items: {$ref: "#/components/schemas/Domain"}}
+    Domain:
+      description: A Domain is one domain's rules. Its lists and tiers count the files' items only.
+      type: object
+      required: [name, matching, tiers_from, tiers, whitelist, blacklist, nodes, omitted]
+      properties:
+        name: {type: string}
+        matching: {type: string}
+        tiers_from: {type: string, description: empty without tiers}
+        tiers: {type: array, items: {type: string}}
+        whitelist: {type: integer}
+        blacklist: {type: integer}
+        nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        omitted: {type: integer, description: nodes left out of a very large tree}
+    Node:
+      description: "A Node is one item of `descriptors`."
+      type: object
+      required: [name, position, unlimited, limits, children]
+      properties:
+        name: {type: string, description: "its key and masked values, such as tier=pro"}
+        position: {type: string}
+        unlimited: {type: boolean}
+        cost: {type: integer}
+        limits: {type: array, items: {$ref: "#/components/schemas/Limit"}}
+        children: {type: array, items: {$ref: "#/components/schemas/Node"}}
+    Limit:
+      description: "A Limit is one item of a `rate_limit`. Limits with one label share their hits."
+      type: object
+      required: [limit, rate, capacity, algorithm, shadow, allowed, refused]
+      properties:
+        limit: {type: string, description: its name or label}
+        rate: {type: string}
+        capacity: {type: integer}
+        algorithm: {type: string}
+        shadow: {type: boolean}
+        allowed: {type: integer}
+        refused: {type: integer, description: "for a shadow limit: would have been"}
+    Replica:
+      description: A Replica is one process.
+      type: object
+      required: [name, self, hash, started, seen]
+      properties:
+        name: {type: string}
+        self: {type: boolean, description: it gave this answer}
+        hash: {type: string, description: of the rules in force}
+        reload_error: {type: string}
+        started: {type: string, format: date-time}
+        seen: {type: string, format: date-time}
+    Replicas:
+      description: Replicas are those that reported lately.
+      type: object
+      required: [replicas]
+      properties:
+        replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}}
+    Version:
+      description: A Version is a set of rule files that some replica loaded.
+      type: object
+      required: [hash, loaded, in_force, on_disk]
+      properties:
+        hash: {type: string}
+        loaded: {type: string, format: date-time}
+        in_force: {type: boolean}
+        on_disk: {type: boolean, description: the files hold it now}
+    Versions:
+      description: "Versions are the recent ones, newest first."
+      type: object
+      required: [versions]
+      properties:
+        versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
+        rollback: {$ref: "#/components/schemas/Entry", description: in force; removing it goes back to the files}
+    Diff:
+      description: A Diff says how two versions differ in effect.
+      type: object
+      required: [from, to, changes, total]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        total: {type: integer}
+    RollbackRequest:
+      description: A RollbackRequest puts a version in force until the files next change.
+      type: object
+      required: [reason]
+      properties:
+        hash: {type: string, description: or its start; by default the version before the one in force}
+        reason: {type: string}
+    Store:
+      description: "Store is the state of the stores, as the replica that answers sees them."
+      type: object
+      required: [kind, buckets, evictions, shards, control]
+      properties:
+        kind: {type: string, description: memory or redis}
+        buckets: {type: integer, description: in this replica's memory}
+        evictions: {type: integer, description: from it}
+        shards: {type: array, items: {$ref: "#/components/schemas/Shard"}}
+        control: {$ref: "#/components/schemas/Control"}
+    Shard:
+      description: A Shard is one Redis primary.
+      type: object
+      required: [address, breaker, keys, memory_bytes, max_memory_bytes, evicted_keys, replicas, replication_lag_bytes, replication_lag_seconds]
+      properties:
+        address: {type: string}
+        breaker: {type: string, description: "closed, or open while checks do without the shard"}
+        error: {type: string, description: "why the breaker is open, or the figures are missing"}
+        keys: {type: integer}
+        memory_bytes: {type: integer}
+        max_memory_bytes: {type: integer, description: "0 without a limit"}
+        evicted_keys: {type: integer}
+        replicas: {type: integer}
+        replication_lag_bytes: {type: integer, description: of the replica furthest behind}
+        replication_lag_seconds: {type: number}
+    Control:
+      description: Control is the state of the store of run-time changes.
+      type: object
+      required: [kind, entries]
+      properties:
+        kind: {type: string, description: "memory, redis or postgres"}
+        entries: {type: integer}
+        error: {type: string}
+    Explanation:
+      description: An Explanation is what a request meets when every bucket is full.
+      type: object
+      required: [domain, matched, allowed, reason, descriptors]
+      properties:
+        domain: {type: string}
+        matching: {type: string, description: empty for an unknown domain}
+        matched: {type: boolean, description: "a list decides, or every descriptor meets a rule"}
+        allowed: {type: boolean}
+        reason: {type: string}
+        why: {type: string, description: for an unknown domain}
+        descriptors: {type: array, items: {$ref: "#/components/schemas/ExplainedDescriptor"}}
+    ExplainedDescriptor:
+      description: A Descriptor is what one descriptor of the request meets.
+      type: object
+      required: [sent, seen, nodes, limits, cost, matched]
+      properties:
+        sent: {type: string}
+        seen: {type: string, description: "after `keys` and `tiers`"}
+        list: {$ref: "#/components/schemas/ExplainedRule"}
+        tier: {$ref: "#/components/schemas/ExplainedRule", description: the default tier has no position}
+        nodes: {type: array, items: {$ref: "#/components/schemas/ExplainedNode"}}
+        limits: {type: array, items: {$ref: "#/components/schemas/ExplainedLimit"}}
+        cost: {type: integer, description: what the rules multiply the request's cost by}
+        matched: {type: boolean}
+        why: {type: string, description: no limit applies}
+        nearest: {$ref: "#/components/schemas/ExplainedRule"}
+    ExplainedRule:
+      description: A Rule is a place in the rules.
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        position: {type: string}
+    ExplainedNode:
+      description: A Node accepted its entry.
+      type: object
+      required: [name, depth, outcome]
+      properties:
+        name: {type: string}
+        position: {type: string}
+        depth: {type: integer}
+        outcome: {type: string}
+    ExplainedLimit:
+      description: A Limit applies to the descriptor.
+      type: object
+      required: [name, count, period_seconds, capacity, algorithm, shadow, charge_always, strict, on_failure]
+      properties:
+        name: {type: string}
+        position: {type: string}
+        count: {type: number}
+        period_seconds: {type: number}
+        capacity: {type: integer}
+        algorithm: {type: string}
+        shadow: {type: boolean}
+        charge_always: {type: boolean}
+        strict: {type: boolean}
+        on_failure: {type: string}
+    Change:
+      description: A Change is one effect of an edit.
+      type: object
+      required: [domain, subject, kind, text, file, line]
+      properties:
+        domain: {type: string}
+        subject: {type: string, description: "a rule, a list or a setting"}
+        kind: {type: string}
+        text: {type: string}
+        file: {type: string, description: "the new one, except for what is removed"}
+        line: {type: integer}

@@ -1,0 +1,88 @@
+package wire
+
+import "time"
+
+// The kinds of entry.
+const (
+	KindOverride  = "override"
+	KindGrant     = "grant"
+	KindWhitelist = "whitelist"
+	KindBlacklist = "blacklist"
+	KindTier      = "tier"
+	KindRollback  = "rollback"
+)
+
+// A NewEntry is an entry to add. It replaces one of the same kind and target.
+type NewEntry struct {
+	Kind       string  `json:"kind"`                 // override, whitelist, blacklist or tier
+	Domain     string  `json:"domain,omitempty"`     // not needed with a ref, or if the rules have only one
+	Descriptor string  `json:"descriptor,omitempty"` // override: whom it is for, such as "api_key=k1" or "tier=pro"
+	Ref        string  `json:"ref,omitempty"`        // in place of descriptor or value
+	Key        string  `json:"key,omitempty"`        // lists: the value's key; with a ref of several entries, picks one
+	Value      string  `json:"value,omitempty"`      // lists and tier: a value, * pattern, CIDR range or sha256:HEX
+	Tier       string  `json:"tier,omitempty"`       // tier: the one to put the value in
+	Limit      string  `json:"limit,omitempty"`      // override: only the limit of this name or label
+	Rate       string  `json:"rate,omitempty"`       // override: such as 500/minute
+	Multiplier float64 `json:"multiplier,omitempty"` // override: in place of rate
+	TTL        string  `json:"ttl,omitempty"`        // such as 90m or 7d, or "never"; by default 24h for an override, else never
+}
+
+// An AddRequest adds all its entries or none.
+type AddRequest struct {
+	Entries []NewEntry `json:"entries"` // at most 1000
+	Reason  string     `json:"reason"`
+}
+
+// A RemoveRequest removes entries, or lifts bans.
+type RemoveRequest struct {
+	IDs    []string `json:"ids"` // at most 1000
+	Reason string   `json:"reason"`
+}
+
+// Removed counts what is gone.
+type Removed struct {
+	Removed int `json:"removed"`
+}
+
+// An Entry is a change made at run time.
+type Entry struct {
+	ID   string `json:"id"`
+	Kind string `json:"kind"` // override, grant, whitelist, blacklist, tier or rollback
+	Subject
+	Summary    string    `json:"summary"` // what it does, in a few words
+	Limit      string    `json:"limit,omitempty"`
+	Rate       string    `json:"rate,omitempty"`
+	Multiplier float64   `json:"multiplier,omitempty"`
+	Tokens     int64     `json:"tokens,omitempty"` // of a grant
+	Tier       string    `json:"tier,omitempty"`
+	Version    string    `json:"version,omitempty"` // the hash that a rollback goes to
+	Expires    time.Time `json:"expires,omitzero"`
+	Reason     string    `json:"reason"`
+	Author     string    `json:"author"`
+	Created    time.Time `json:"created"`
+}
+
+// Entries are a page of entries, newest first, or those just added.
+type Entries struct {
+	Entries []Entry `json:"entries"`
+	Total   int     `json:"total"`
+}
+
+// An Export is the lists' and tiers' entries as a rule file.
+type Export struct {
+	YAML string `json:"yaml"` // values that may be secrets are written as sha256:HEX
+}
+
+// An AuditRecord is one change.
+type AuditRecord struct {
+	Time   time.Time `json:"time"`
+	Author string    `json:"author"`
+	Action string    `json:"action"` // add, remove, grant, reset, lift or rollback
+	What   string    `json:"what"`   // masked
+	Reason string    `json:"reason"`
+}
+
+// Audit is the latest changes, newest first.
+type Audit struct {
+	Records []AuditRecord `json:"records"`
+}

@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/weir-ratelimit/weir/internal/rulediff"
+)
+
+// Rules are those in force on the replica that answers, with the hits of all replicas.
+type Rules struct {
+	Hash    string   `json:"hash"`
+	Domains []Domain `json:"domains"`
+}
+
+// A Domain is one domain's rules. Its lists and tiers count the files' items only.
+type Domain struct {
+	Name      string   `json:"name"`
+	Matching  string   `json:"matching"`
+	TiersFrom string   `json:"tiers_from"` // empty without tiers
+	Tiers     []string `json:"tiers"`
+	Whitelist int      `json:"whitelist"`
+	Blacklist int      `json:"blacklist"`
+	Nodes     []Node   `json:"nodes"`
+	Omitted   int      `json:"omitted"` // nodes left out of a very large tree
+}
+
+// A Node is one item of `descriptors`.
+type Node struct {
+	Name      string  `json:"name"` // its key and masked values, such as tier=pro
+	Position  string  `json:"position"`
+	Unlimited bool    `json:"unlimited"`
+	Cost      *int64  `json:"cost,omitempty"`
+	Limits    []Limit `json:"limits"`
+	Children  []Node  `json:"children"`
+}
+
+// A Limit is one item of a `rate_limit`. Limits with one label share their hits.
+type Limit struct {
+	Limit     string `json:"limit"` // its name or label
+	Rate      string `json:"rate"`
+	Capacity  int64  `json:"capacity"`
+	Algorithm string `json:"algorithm"`
+	Shadow    bool   `json:"shadow"`
+	Allowed   uint64 `json:"allowed"`
+	Refused   uint64 `json:"refused"` // for a shadow limit: would have been
+}
+
+// A Replica is one process.
+type Replica struct {
+	Name        string    `json:"name"`
+	Self        bool      `json:"self"` // it gave this answer
+	Hash        string    `json:"hash"` // of the rules in force
+	ReloadError string    `json:"reload_error,omitempty"`
+	Started     time.Time `json:"started"`
+	Seen        time.Time `json:"seen"`
+}
+
+// Replicas are those that reported lately.
+type Replicas struct {
+	Replicas []Replica `json:"replicas"`
+}
+
+// A Version is a set of rule files that some replica loaded.
+type Version struct {
+	Hash    string    `json:"hash"`
+	Loaded  time.Time `json:"loaded"`
+	InForce bool      `json:"in_force"`
+	OnDisk  bool      `json:"on_disk"` // the files hold it now
+}
+
+// Versions are the recent ones, newest first.
+type Versions struct {
+	Versions []Version `json:"versions"`
+	Rollback *Entry    `json:"rollback,omitempty"` // in force; removing it goes back to the files
+}
+
+// A Diff says how two versions differ in effect.
+type Diff struct {
+	From    string            `json:"from"`
+	To      string            `json:"to"`
+	Changes []rulediff.Change `json:"changes"`
+	Total   int               `json:"total"`
+}
+
+// A RollbackRequest puts a version in force until the files next change.
+type RollbackRequest struct {
+	Hash   string `json:"hash,omitempty"` // or its start; by default the version before the one in force
+	Reason string `json:"reason"`
+}
+
+// Store is the state of the stores, as the replica that answers sees them.
+type Store struct {
+	Kind      string  `json:"kind"`      // memory or redis
+	Buckets   int     `json:"buckets"`   // in this replica's memory
+	Evictions uint64  `json:"evictions"` // from it
+	Shards    []Shard `json:"shards"`
+	Control   Control `json:"control"`
+}
+
+// A Shard is one Redis primary.
+type Shard struct {
+	Address               string  `json:"address"`
+	Breaker               string  `json:"breaker"`         // closed, or open while checks do without the shard
+	Error                 string  `json:"error,omitempty"` // why the breaker is open, or the figures are missing
+	Keys                  int64   `json:"keys"`
+	MemoryBytes           int64   `json:"memory_bytes"`
+	MaxMemoryBytes        int64   `json:"max_memory_bytes"` // 0 without a limit
+	EvictedKeys           int64   `json:"evicted_keys"`
+	Replicas              int     `json:"replicas"`
+	ReplicationLagBytes   int64   `json:"replication_lag_bytes"` // of the replica furthest behind
+	ReplicationLagSeconds float64 `json:"replication_lag_seconds"`
+}
+
+// Control is the state of the store of run-time changes.
+type Control struct {
+	Kind    string `json:"kind"` // memory, redis or postgres
+	Entries int    `json:"entries"`
+	Error   string `json:"error,omitempty"`
+}

@@ -1,0 +1,73 @@
+package wire
+
+import "time"
+
+// Traffic is the requests of all replicas.
+type Traffic struct {
+	Allowed     uint64  `json:"allowed"` // since the running replicas started
+	Refused     uint64  `json:"refused"`
+	StepSeconds float64 `json:"step_seconds"`
+	Points      []Point `json:"points"` // the last few minutes, oldest first
+}
+
+// A Point counts the requests of one step.
+type Point struct {
+	Time    time.Time `json:"time"`
+	Allowed uint64    `json:"allowed"`
+	Refused uint64    `json:"refused"`
+}
+
+// A Usage is one client's recent traffic. Under load the counts are estimates.
+type Usage struct {
+	Subject
+	Limit       string  `json:"limit"`
+	Allowed     uint64  `json:"allowed"`
+	Refused     uint64  `json:"refused"`     // for a shadow limit: would have been
+	Utilization float64 `json:"utilization"` // the part of the bucket that was spent when last seen, from 0 to 1
+}
+
+// A Ranking is clients or tenants, across replicas.
+type Ranking struct {
+	WindowSeconds float64 `json:"window_seconds"` // how far back the counts go
+	Rows          []Usage `json:"rows"`
+}
+
+// A Shape is the keys of descriptors that met no rule.
+type Shape struct {
+	Domain string `json:"domain"`
+	Shape  string `json:"shape"`
+	Count  uint64 `json:"count"`
+}
+
+// Unmatched is the shapes, commonest first.
+type Unmatched struct {
+	Shapes []Shape `json:"shapes"`
+}
+
+// A ShadowLimit is what one shadow limit would have done.
+type ShadowLimit struct {
+	Domain      string  `json:"domain"`
+	Limit       string  `json:"limit"`
+	Checked     uint64  `json:"checked"`
+	WouldRefuse uint64  `json:"would_refuse"`
+	Clients     []Usage `json:"clients"` // those that it would have refused most
+}
+
+// Shadow is the shadow limits.
+type Shadow struct {
+	Limits []ShadowLimit `json:"limits"`
+}
+
+// A Refusal is one refused request.
+type Refusal struct {
+	Time time.Time `json:"time"`
+	Subject
+	Limit   string `json:"limit"`
+	Reason  string `json:"reason"`
+	Replica string `json:"replica"`
+}
+
+// Refusals are a sample, newest first.
+type Refusals struct {
+	Refusals []Refusal `json:"refusals"`
+}
