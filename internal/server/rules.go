@@ -29,7 +29,7 @@ func (s *Server) updateRules(set *rules.Set, err error) {
 	for _, warning := range set.Warnings()[:min(len(set.Warnings()), maxLoggedProblems)] {
 		s.log.WithField("warning", warning.String()).Warn("a rule may not be read as it was meant")
 	}
-	s.limiter.SetRules(set)
+	s.control.SetFiles(set)
 	s.unmatched.Reset()
 	s.log.WithFields(logrus.Fields{"hash": set.Hash(), "domains": len(set.Domains())}).Info("rules loaded")
 	s.metrics.Reloads.Succeeded(set.Hash(), time.Now())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/weir-ratelimit/weir/internal/control"
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/metrics"
 	"github.com/weir-ratelimit/weir/internal/reload"
@@ -29,6 +30,7 @@ type Config struct {
 	Rules       string // a file or a folder
 	RuleOptions rules.Options
 	Limiter     limiter.Config
+	ControlDB   string // a PostgreSQL URL for run-time changes
 	Listen      Addresses
 	GRPC        GRPCConfig
 	Log         *logrus.Logger
@@ -41,6 +43,7 @@ type Addresses struct{ GRPC, HTTP, Admin string }
 type Server struct {
 	log       *logrus.Logger
 	limiter   *limiter.Limiter
+	control   *control.Store
 	metrics   *metrics.Metrics
 	unmatched *metrics.Unmatched
 	watcher   *reload.Watcher
@@ -62,8 +65,12 @@ func New(cfg Config) (*Server, error) {
 	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
 		return nil, err
 	}
+	if err := s.openControl(cfg, set); err != nil {
+		return nil, errors.Join(err, s.limiter.Close())
+	}
 	s.metrics.WatchStores(s.limiter.Stats)
 	if err := s.bind(cfg.Listen, cfg.GRPC); err != nil {
+		s.control.Close()
 		return nil, errors.Join(err, s.limiter.Close())
 	}
 	logStore(s.log, cfg.Limiter.Redis.URL)
@@ -112,6 +119,7 @@ func (s *Server) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.watcher.Watch(ctx, s.updateRules) })
 	running.Go(func() { s.sweep(ctx) })
+	running.Go(func() { s.control.Run(ctx) })
 	failures := make([]error, len(s.ports))
 	for i, p := range s.ports {
 		running.Go(func() {
@@ -127,6 +135,7 @@ func (s *Server) Run(ctx context.Context) error {
 	s.log.Info("stopping")
 	s.shutdown(context.WithoutCancel(ctx))
 	running.Wait()
+	s.control.Close()
 	return errors.Join(append(failures, s.limiter.Close())...)
 }
 

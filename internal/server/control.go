@@ -1,0 +1,31 @@
+package server
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/weir-ratelimit/weir/internal/control"
+	"github.com/weir-ratelimit/weir/internal/redisconn"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+	"github.com/weir-ratelimit/weir/pkg/store/redis"
+)
+
+// openControl opens the store of run-time changes, through which all rules reach the limiter.
+func (s *Server) openControl(cfg Config, files *rules.Set) (err error) {
+	options := control.Config{Database: cfg.ControlDB, RuleOptions: cfg.RuleOptions, SetRules: s.limiter.SetRules, Log: s.log}
+	if r := cfg.Limiter.Redis; r.URL != "" {
+		options.RedisPrefix = cmp.Or(r.Prefix, redis.DefaultPrefix)
+		if options.Redis, err = redisconn.Parse(r.URL, redisconn.Files(r.Files)); err != nil {
+			return err
+		}
+	}
+	if s.control, err = control.Open(options); err != nil {
+		return err
+	}
+	s.control.SetFiles(files)
+	if err := s.control.Load(context.Background()); err != nil {
+		s.control.Close()
+		return err
+	}
+	return nil
+}
