@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/weir-ratelimit/weir/internal/descriptor"
+	"github.com/weir-ratelimit/weir/internal/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store/memory"
@@ -65,6 +66,7 @@ type Limit struct {
 	ChargeAlways  bool    `json:"charge_always"`
 	Strict        bool    `json:"strict"`
 	OnFailure     string  `json:"on_failure"`
+	Penalty       string  `json:"penalty,omitempty"`
 }
 
 // Request explains req by the rules.
@@ -138,7 +140,7 @@ func limitOf(l *rules.Limit) Limit {
 	out := Limit{
 		Rule: Rule{Name: l.Label}, Count: l.Count, PeriodSeconds: l.Period.Seconds(), Capacity: l.Capacity(),
 		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways,
-		Strict: l.Strict, OnFailure: l.OnFailure.String(),
+		Strict: l.Strict, OnFailure: l.OnFailure.String(), Penalty: ruletext.Penalty(l.Penalty),
 	}
 	if l.Position.Line > 0 { // an override may have none
 		out.Position = l.Position.String()

@@ -84,6 +84,9 @@ func (l Limit) terms() string {
 	if l.OnFailure != store.DefaultPolicy.String() {
 		terms += ", on failure " + l.OnFailure
 	}
+	if l.Penalty != "" {
+		terms += ", penalty " + l.Penalty
+	}
 	if l.Shadow {
 		terms += ", in shadow mode"
 	}

@@ -50,6 +50,8 @@ func (m *Metrics) WatchStores(stats func() limiter.Stats) {
 		counter("rate_limit_forwarded_decisions_total", "Requests that the fast path passed on to Redis.", s.FastPath.Forwarded)
 		counter("rate_limit_leased_tokens_total", "Tokens paid for in advance.", s.FastPath.Leased)
 		counter("rate_limit_unused_leased_tokens_total", "Leased tokens that were not spent.", s.FastPath.Unused)
+		gauge("rate_limit_active_bans", "Bans in force. Every replica reports them all.", s.ActiveBans, nil)
+		counter("rate_limit_bans_total", "Bans that this replica decided.", s.StartedBans)
 		if s.Replicas > 0 {
 			gauge("rate_limit_replicas", "Replicas that share each limit in an outage.", s.Replicas, nil)
 		}

@@ -44,6 +44,7 @@ func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
 		choose(l.ChargeAlways, "always charged", ""),
 		choose(l.Strict, "strict", ""),
 		choose(l.OnFailure != store.DefaultPolicy, "on failure "+l.OnFailure.String(), ""),
+		choose(l.Penalty != nil, "penalty "+ruletext.Penalty(l.Penalty), ""),
 		traits(l.Name, l.Shadow, l.Replaces),
 	))
 }
@@ -100,6 +101,7 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	s.setting("charge", choose(a.ChargeAlways, "always", "allowed"), choose(b.ChargeAlways, "always", "allowed"))
 	s.setting("strict", a.Strict, b.Strict)
 	s.setting("on_failure", a.OnFailure, b.OnFailure)
+	s.setting("penalty", ruletext.Penalty(a.Penalty), ruletext.Penalty(b.Penalty))
 	if a.Message != b.Message {
 		s.say(Changed, "message changed")
 	}

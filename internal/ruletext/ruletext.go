@@ -48,16 +48,28 @@ func Rate(l *rules.Limit) string {
 		time.Second: "second", time.Minute: "minute", time.Hour: "hour",
 		bucket.Day: "day", bucket.Week: "week", bucket.Month: "month", bucket.Year: "year",
 	}[l.Period]
-	switch {
-	case named:
-	case l.Period%bucket.Day == 0:
-		period = fmt.Sprintf("%dd", l.Period/bucket.Day)
-	case l.Period%time.Hour == 0:
-		period = fmt.Sprintf("%dh", l.Period/time.Hour)
-	case l.Period%time.Minute == 0:
-		period = fmt.Sprintf("%dm", l.Period/time.Minute)
-	default:
-		period = l.Period.String()
+	if !named {
+		period = span(l.Period)
 	}
 	return strconv.FormatFloat(l.Count, 'f', -1, 64) + "/" + period
+}
+
+// Penalty writes a penalty as a rule file would, and nothing for nil.
+func Penalty(p *rules.Penalty) string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("{after: %d, within: %s, ban: %s, max_ban: %s}", p.After, span(p.Within), span(p.Ban), span(p.MaxBan))
+}
+
+func span(d time.Duration) string {
+	switch {
+	case d%bucket.Day == 0:
+		return fmt.Sprintf("%dd", d/bucket.Day)
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	}
+	return d.String()
 }

@@ -138,6 +138,8 @@ func (r Reason) refusal() (code, message string) {
 	switch r {
 	case Blacklisted:
 		return "BLOCKED", "This client is blocked."
+	case Banned:
+		return "BANNED", "This client is banned for a while, after too many refused requests."
 	case Unavailable:
 		return "UNAVAILABLE", "The rate limit cannot be checked. Try again shortly."
 	default:

@@ -19,11 +19,12 @@ const (
 	OverLimit
 	Blacklisted
 	Unavailable // the store failed, and the limit says to refuse then
+	Banned      // a limit's penalty has closed one of its buckets
 )
 
 // String is the reason's name in metadata and logs.
 func (r Reason) String() string {
-	return [...]string{"no_limit", "within_limit", "whitelisted", "over_limit", "blacklisted", "unavailable"}[r]
+	return [...]string{"no_limit", "within_limit", "whitelisted", "over_limit", "blacklisted", "unavailable", "banned"}[r]
 }
 
 // A Decision is the answer to a Request.
@@ -31,7 +32,7 @@ type Decision struct {
 	Reason   Reason
 	Domain   *rules.Domain // nil if the rules do not know the request's
 	Statuses []Status      // one per descriptor, in order
-	Outcomes []Outcome     // one per limit met, shadow limits too
+	Outcomes []Outcome     // one per limit met, shadow limits too; after a check that a ban refused, only the banned
 	Binding  *Outcome      // the enforced limit that matters most, if any
 	Err      error         // why the store could not answer for some limit
 
@@ -69,6 +70,7 @@ type Outcome struct {
 	Depth      int           // how many of that descriptor's entries lead to the limit
 	Key        store.Key     // of its bucket
 	Exceeded   bool          // the cost did not fit; a shadow limit refuses nothing even so
+	Banned     bool          // its bucket is closed for RetryAfter; Exceeded is set too
 	Degraded   bool          // decided without the store
 	Remaining  int64         // -1 if unknown
 	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
@@ -95,6 +97,8 @@ func (o *Outcome) outranks(other *Outcome) bool {
 		return true
 	case o.Limit.Shadow != other.Limit.Shadow:
 		return other.Limit.Shadow
+	case o.Banned != other.Banned:
+		return o.Banned
 	case o.Exceeded != other.Exceeded:
 		return o.Exceeded
 	case o.Exceeded:

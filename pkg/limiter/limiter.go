@@ -4,8 +4,11 @@ package limiter
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/weir-ratelimit/weir/internal/penalty"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -14,15 +17,26 @@ import (
 type Limiter struct {
 	rules atomic.Pointer[rules.Set]
 	store store.Store
+	bans  *penalty.Keeper
 	parts parts
 }
 
 // New returns a limiter on a store, which it closes when it is closed itself.
 // It limits nothing until it has rules.
-func New(s store.Store) *Limiter { return &Limiter{store: s} }
+// Its bans are its own, and go by the store's Now method if there is one.
+func New(s store.Store) *Limiter {
+	now := time.Now
+	if clock, ok := s.(interface{ Now() time.Time }); ok {
+		now = clock.Now
+	}
+	return &Limiter{store: s, bans: penalty.New(now)}
+}
 
 // SetRules swaps the rules. What was spent stays spent.
-func (l *Limiter) SetRules(set *rules.Set) { l.rules.Store(set) }
+func (l *Limiter) SetRules(set *rules.Set) {
+	l.rules.Store(set)
+	l.bans.SetWanted(set != nil && set.HasPenalty())
+}
 
 // Rules returns the current rules, or nil.
 func (l *Limiter) Rules() *rules.Set { return l.rules.Load() }
@@ -37,9 +51,17 @@ func (l *Limiter) Check(ctx context.Context, req Request) Decision {
 
 // CheckInto is Check that reuses d's memory. It keeps nothing of req.
 func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
-	if l.plan(req, d) {
-		l.store.Take(ctx, d.work.batch[:])
-		d.conclude(d.work.batch[0])
+	if !l.plan(req, d) {
+		return
+	}
+	if l.markBans(d) {
+		d.Outcomes = slices.DeleteFunc(d.Outcomes, func(o Outcome) bool { return !o.Banned })
+		d.concludeBanned()
+		return
+	}
+	l.store.Take(ctx, d.work.batch[:])
+	if d.conclude(d.work.batch[0]); d.Reason == OverLimit {
+		l.countRefusals(req, d)
 	}
 }
 
@@ -55,6 +77,7 @@ func (l *Limiter) plan(req *Request, d *Decision) bool {
 
 // Close releases the stores.
 func (l *Limiter) Close() error {
+	l.bans.Close()
 	if l.parts.census != nil {
 		l.parts.census.Close()
 	}

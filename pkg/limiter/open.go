@@ -7,6 +7,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/census"
 	"github.com/weir-ratelimit/weir/internal/failover"
 	"github.com/weir-ratelimit/weir/internal/fastpath"
+	"github.com/weir-ratelimit/weir/internal/penalty"
 	"github.com/weir-ratelimit/weir/internal/redisconn"
 	"github.com/weir-ratelimit/weir/pkg/store"
 	"github.com/weir-ratelimit/weir/pkg/store/memory"
@@ -55,7 +56,9 @@ func Open(cfg Config) (*Limiter, error) {
 	}
 	if cfg.Redis.URL == "" {
 		embedded := memory.New(memory.Options{MaxBuckets: cfg.MostBuckets()})
-		return &Limiter{store: embedded, parts: parts{local: embedded}}, nil
+		l := New(embedded)
+		l.parts.local = embedded
+		return l, nil
 	}
 	target, err := redisconn.Parse(cfg.Redis.URL, redisconn.Files(cfg.Redis.Files))
 	if err != nil {
@@ -65,10 +68,11 @@ func Open(cfg Config) (*Limiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Limiter{parts: parts{redis: shared}}
+	prefix := cmp.Or(cfg.Redis.Prefix, redis.DefaultPrefix) + "1:"
+	l := &Limiter{bans: penalty.NewShared(target, prefix), parts: parts{redis: shared}}
 	fallback := failover.Options{Policy: cfg.OnFailure, MaxBuckets: cfg.MostBuckets()}
 	if cfg.FairShare {
-		l.parts.census = census.Start(target, cmp.Or(cfg.Redis.Prefix, redis.DefaultPrefix)+"1:replicas")
+		l.parts.census = census.Start(target, prefix+"replicas")
 		fallback.Replicas = l.parts.census.Count
 	}
 	guarded := failover.New(shared, fallback)
@@ -86,6 +90,9 @@ type Stats struct {
 	Shards   []redis.Shard // empty without Redis
 	Replicas int           // under FairShare, else 0
 	FastPath FastPathStats
+
+	ActiveBans  int    // in force, whichever replica decided them
+	StartedBans uint64 // decided by this process
 }
 
 // FastPathStats count what the fast path has done.
@@ -96,7 +103,7 @@ type FastPathStats struct {
 
 // Stats takes time in proportion to the buckets in memory, and frees those that have expired.
 func (l *Limiter) Stats() Stats {
-	var stats Stats
+	stats := Stats{ActiveBans: len(l.bans.Active()), StartedBans: l.bans.Started()}
 	if l.parts.local != nil {
 		stats.Memory = l.parts.local.Stats()
 	}

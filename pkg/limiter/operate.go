@@ -10,6 +10,7 @@ import (
 
 // Inspect says how a request's buckets stand, and whether each has room for its
 // cost. It spends nothing, and asks the shared store even for a leased bucket.
+// It reports a ban, but never counts towards one.
 func (l *Limiter) Inspect(ctx context.Context, req Request) Decision {
 	var d Decision
 	if !l.plan(&req, &d) {
@@ -26,7 +27,9 @@ func (l *Limiter) Inspect(ctx context.Context, req Request) Decision {
 			b.Cost, b.Exceeded = costs[i], !b.Limit.Fits(b.State, b.Now, costs[i])
 		}
 	}
-	d.conclude(asked)
+	if d.conclude(asked); l.markBans(&d) {
+		d.concludeBanned()
+	}
 	d.work = workspace{}
 	return d
 }

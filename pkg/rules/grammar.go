@@ -17,6 +17,7 @@ const (
 	limitSection
 	tiersSection
 	keySection
+	penaltySection
 	replacesSection
 )
 
@@ -41,10 +42,11 @@ func newGrammar() *grammar {
 		}},
 		limitSection: {"inside `rate_limit`", []string{
 			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
-			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict",
+			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict", "penalty",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
 		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix"}},
+		penaltySection:  {"inside `penalty`", []string{"after", "within", "ban", "max_ban"}},
 		replacesSection: {"in an item of `replaces`", []string{"name"}},
 	}
 }
@@ -68,7 +70,7 @@ func newChoices() map[string][]string {
 // explain returns the message and hint for a key that the section does not take.
 func (g *grammar) explain(in section, key string) (msg, hint string) {
 	// Nearer sections come first: a key is most often off by one level.
-	others := []section{limitSection, nodeSection, topSection, tiersSection, keySection}
+	others := []section{limitSection, nodeSection, topSection, tiersSection, keySection, penaltySection}
 	for _, s := range others {
 		if slices.Contains(g[s].keys, key) {
 			return "misplaced key " + quoted(key), "it belongs " + g[s].where

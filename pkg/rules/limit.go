@@ -19,6 +19,7 @@ type Limit struct {
 	Message      string // the text of a refusal, if not the default
 	Strict       bool   // it is never leased
 	OnFailure    store.Policy
+	Penalty      *Penalty // nil without one
 	Overrides    []string // the IDs of the overrides that made it from a file's limit
 	Position     Position
 

@@ -51,6 +51,9 @@ func Parse(files []File, opts Options) (*Set, error) {
 		return nil, p.problems.sorted()
 	}
 	p.set.warnings = p.set.warnings.sorted()
+	for _, d := range p.set.domains {
+		p.set.hasPenalty = p.set.hasPenalty || anyPenalty(d.Nodes)
+	}
 	if len(files) > 0 {
 		p.set.hash = hashFiles(files)
 	}

@@ -38,6 +38,7 @@ func TestSchemaHasTheLoadersKeysAndWords(t *testing.T) {
 	parts := map[section]schemaPart{
 		topSection: root, nodeSection: defined["descriptor"], limitSection: defined["limit"],
 		tiersSection: defined["tiers"], keySection: defined["keyOptions"], replacesSection: defined["replaced"],
+		penaltySection: defined["penalty"],
 	}
 	choices := newChoices()
 	choices["unit"] = unitNames()
@@ -101,16 +102,20 @@ func TestShippedRulesMeetTheSchema(t *testing.T) {
 func TestSchemaAndLoaderAgree(t *testing.T) {
 	validate := schemaValidator(t)
 	for keys, valid := range map[string]bool{
-		"value: 7, shadow_mode: yes":                          true,
-		"rate_limit: [100 per minute, {rate: 5/10s}]":         true,
-		"rate_limit: {requests_per_unit: '5', unit: MINUTES}": true,
-		"rate_limit: {requests_per_unit: 5, unit: minuet}":    false,
-		"rate_limit: {rate: 1/day, burst: 0}":                 false,
-		"rate_limit: 100":                                     false,
-		"burst: 1":                                            false,
-		"value: [a]":                                          false,
-		"shadow_mode: maybe":                                  false,
-		"descriptors: [{value: a}]":                           false,
+		"value: 7, shadow_mode: yes":                                           true,
+		"rate_limit: [100 per minute, {rate: 5/10s}]":                          true,
+		"rate_limit: {requests_per_unit: '5', unit: MINUTES}":                  true,
+		"rate_limit: {requests_per_unit: 5, unit: minuet}":                     false,
+		"rate_limit: {rate: 1/day, burst: 0}":                                  false,
+		"rate_limit: 100":                                                      false,
+		"rate_limit: {rate: 1/s, penalty: {after: 5, within: 1m, ban: 1h30m}}": true,
+		"rate_limit: {rate: 1/s, penalty: {after: 5, within: 1m}}":             false,
+		"rate_limit: {rate: 1/s, penalty: {after: 0, within: 1m, ban: 1m}}":    false,
+		"rate_limit: {rate: 1/s, penalty: {after: 5, within: 60, ban: 1m}}":    false,
+		"burst: 1":                  false,
+		"value: [a]":                false,
+		"shadow_mode: maybe":        false,
+		"descriptors: [{value: a}]": false,
 	} {
 		text := "domain: t\ndescriptors: [{key: a, " + keys + "}]"
 		_, loadErr := parseText(text)

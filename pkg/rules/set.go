@@ -19,6 +19,8 @@ type Set struct {
 	hash     string
 	domains  map[string]*Domain
 	warnings Problems
+
+	hasPenalty bool
 }
 
 // Warnings returns the places, by position, that were read as

@@ -177,3 +177,6 @@ func (set *shardSet) each(shards []shard, do func(*shard)) {
 		}
 	}
 }
+
+// Now is the time by the store's clock.
+func (s *Store) Now() time.Time { return s.now() }
