@@ -1,0 +1,126 @@
+// The shell: navigation, the session, and the loop that keeps the view fresh.
+
+import { session, signOut, Unauthorized, whoAmI } from "./api.js";
+import { h, svg, update } from "./dom.js";
+import { messageOf } from "./forms.js";
+import { pages } from "./pages.js";
+import { badge, muted, notice, row } from "./parts.js";
+import * as signInView from "./views/signin.js";
+
+const refreshMillis = 2000;
+const toastMillis = 6000;
+
+const nav = h("nav", { "aria-label": "Pages" });
+const account = h("div", { class: "session" });
+const heading = h("h1", { tabindex: "-1" });
+const about = h("p", { class: "muted" });
+const status = h("div", { class: "row" });
+const problem = notice("bad");
+const content = h("div", { class: "stack" });
+const toast = h("p", { class: "toast", role: "status" });
+problem.role = "alert";
+
+let paused = false;
+let latest = 0; // numbers the refreshes, so that a slow answer cannot replace a newer one
+let refreshTimer = 0;
+let toastTimer = 0;
+
+function route() {
+  const [path, query] = location.hash.slice(1).split("?");
+  return { page: pages.find((page) => page.path === path) ?? pages[0], query: new URLSearchParams(query) };
+}
+
+function toggleTheme() {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const theme = (document.documentElement.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  document.documentElement.dataset.theme = theme;
+  localStorage.setItem("theme", theme);
+}
+
+function togglePause() {
+  paused = !paused;
+  refresh();
+}
+
+/** @param {import("./pages.js").View} view */
+function drawShell(view) {
+  document.title = `${view.title} · Weir`;
+  update(heading, [view.title]);
+  update(about, [view.about]);
+  const links = pages.map((page) =>
+    h(
+      "a",
+      { href: `#${page.path}`, "aria-current": page.view === view && "page" },
+      svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: page.icon })),
+      page.view.title,
+    ),
+  );
+  update(nav, links);
+  update(account, [
+    row(muted(session.name), session.name && !session.canWrite && badge("Read-only", "warn")),
+    row(h("button", { onclick: toggleTheme }, "Theme"), session.token && h("button", { onclick: signOut }, "Sign out")),
+  ]);
+  const state = problem.textContent ? badge("Not current", "bad") : paused ? badge("Paused", "warn") : badge("Live", "good");
+  update(status, view === signInView ? [] : [state, h("button", { onclick: togglePause }, paused ? "Resume" : "Pause")]);
+}
+
+/** @returns {Promise<{view: import("./pages.js").View, children?: import("./dom.js").Child[], error?: string}>} */
+async function load() {
+  const { page, query } = route();
+  try {
+    await whoAmI(); // each time, because a reload may change the domains
+    return { view: page.view, children: await page.view.render(query) };
+  } catch (error) {
+    if (error instanceof Unauthorized) return { view: signInView, children: await signInView.render() };
+    return { view: page.view, error: messageOf(error) };
+  }
+}
+
+async function refresh() {
+  clearTimeout(refreshTimer);
+  const turn = ++latest;
+  const { view, children, error } = await load();
+  if (turn !== latest) return;
+  update(problem, [error]);
+  drawShell(view);
+  if (children) {
+    const first = !content.querySelector("[autofocus]");
+    update(content, children); // after an error the last good view stays
+    const field = content.querySelector("[autofocus]");
+    if (first && field instanceof HTMLElement) field.focus();
+  }
+  if (!paused && !document.hidden && view !== signInView) refreshTimer = setTimeout(refresh, refreshMillis);
+}
+
+function navigate() {
+  content.replaceChildren();
+  drawShell(route().page.view);
+  heading.focus();
+  refresh();
+}
+
+/** @param {Event} event */
+function showAnnouncement(event) {
+  toast.textContent = /** @type {CustomEvent<string>} */ (event).detail;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => toast.replaceChildren(), toastMillis);
+  refresh();
+}
+
+const theme = localStorage.getItem("theme");
+if (theme) document.documentElement.dataset.theme = theme;
+
+const brand = h("div", { class: "brand" }, h("img", { src: "logo.svg", alt: "", width: "28", height: "28" }), "Weir");
+document.body.append(
+  h(
+    "div",
+    { class: "shell" },
+    h("aside", { class: "side" }, h("div", {}, brand, nav, account)),
+    h("main", {}, h("header", {}, h("div", {}, heading, about), status), problem, content),
+  ),
+  toast,
+);
+addEventListener("hashchange", navigate);
+addEventListener("announce", showAnnouncement);
+document.addEventListener("visibilitychange", () => paused || refresh());
+navigate();

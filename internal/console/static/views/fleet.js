@@ -1,0 +1,58 @@
+import { get } from "../api.js";
+import { bytes, count, duration, plural, shortHash } from "../format.js";
+import { badge, card, code, figure, figures, muted, notice, row, table, twoLines, when } from "../parts.js";
+
+/** @import { Replica, Shard } from "../../openapi.js" */
+
+export const title = "Fleet and store";
+export const about = "Each replica's rules, and the stores as the answering replica sees them.";
+
+export async function render() {
+  const [{ replicas }, { kind, buckets, evictions, shards, control }] = await Promise.all([get("/replicas"), get("/store")]);
+  const versions = new Set(replicas.map((replica) => replica.hash)).size;
+  const open = shards.filter((shard) => shard.breaker !== "closed").length;
+  const reach = shards.length ? `${plural(shards.length, "shard")}, ${plural(open, "breaker")} open` : "Limits hold per process";
+  return [
+    control.error && notice("bad", `Changes cannot be stored: ${control.error}`),
+    figures(
+      figure("Replicas", count(replicas.length), `On ${plural(versions, "version")} of the rules`, versions > 1 ? "warn" : ""),
+      figure("Bucket store", kind, reach, open ? "bad" : ""),
+      figure("Control store", control.kind, plural(control.entries, "entry", "entries"), control.error ? "bad" : ""),
+      figure("Buckets in this replica's memory", count(buckets), `${count(evictions)} evicted`),
+    ),
+    card({ title: "Replicas" }, replicaTable(replicas)),
+    shards.length > 0 && card({ title: "Redis shards" }, shardTable(shards)),
+  ];
+}
+
+/** @param {Replica[]} replicas */
+function replicaTable(replicas) {
+  return table(replicas, { key: (r) => r.name, empty: "No replica has reported yet." }, [
+    { head: "Name", cell: (r) => row(r.name, r.self && badge("answering")) },
+    { head: "Rules", cell: (r) => code(shortHash(r.hash)) },
+    {
+      head: "Last reload",
+      cell: (r) => twoLines(r.reload_error ? badge("failed", "bad") : badge("good", "good"), r.reload_error),
+    },
+    { head: "Started", cell: (r) => when(r.started) },
+    { head: "Reported", end: true, cell: (r) => when(r.seen) },
+  ]);
+}
+
+/** @param {Shard[]} shards */
+function shardTable(shards) {
+  /** @param {(shard: Shard) => string} text @returns {(shard: Shard) => import("../dom.js").Child} */
+  const measured = (text) => (shard) => (shard.memory_bytes ? text(shard) : muted("unknown"));
+  /** @param {Shard} s */
+  const memory = (s) => bytes(s.memory_bytes) + (s.max_memory_bytes ? ` of ${bytes(s.max_memory_bytes)}` : "");
+  /** @param {Shard} s */
+  const lag = (s) => (s.replicas ? `${bytes(s.replication_lag_bytes)}, ${duration(s.replication_lag_seconds)}` : "no replica");
+  return table(shards, { key: (s) => s.address, empty: "" }, [
+    { head: "Address", cell: (s) => code(s.address) },
+    { head: "Breaker", cell: (s) => twoLines(badge(s.breaker, s.breaker === "closed" ? "good" : "bad"), s.error) },
+    { head: "Keys", end: true, cell: measured((s) => count(s.keys)) },
+    { head: "Memory", end: true, cell: measured(memory) },
+    { head: "Evicted", end: true, cell: measured((s) => count(s.evicted_keys)) },
+    { head: "Replication lag", end: true, cell: measured(lag) },
+  ]);
+}
