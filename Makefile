@@ -27,6 +27,8 @@ lint:
 	go vet ./...
 	golangci-lint run --allow-parallel-runners
 	shellcheck .ci/run scripts/*
+	tsc@locked --project internal/console
+	cd internal/console && biome@locked ci --error-on-warnings
 
 # Run the benchmarks. To measure another service beside Weir: make bench PEER=/path/to/binary
 BENCH = .
@@ -34,7 +36,7 @@ bench:
 	@scripts/install-tools test
 	go test -run '^$$' -bench '$(BENCH)' -p 1 -timeout 30m ./...
 
-# Limit a burst through Envoy, Weir and Redis, without Docker.
+# Limit a burst through Envoy, Weir and Redis, without Docker, and show it in the console.
 demo: build
 	@scripts/install-tools demo
 	@scripts/demo
