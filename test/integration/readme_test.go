@@ -54,7 +54,7 @@ func TestDemo(t *testing.T) {
 		t.Fatalf("make demo exited with %d", code)
 	}
 	// The demo keeps the shipped timeouts, so a busy machine may admit one more: do not count.
-	for _, want := range []string{"  200  x-ratelimit-", "  429  ", "retry-after: ", "RATE_LIMIT_EXCEEDED", "403 reason=blacklisted"} {
+	for _, want := range []string{"  200  x-ratelimit-", "  429  ", "retry-after: ", "RATE_LIMIT_EXCEEDED", "403 reason=blacklisted", "console is at http://127.0.0.1:"} {
 		if !strings.Contains(demo.Logs(), want) {
 			t.Errorf("the demo did not show %q", want)
 		}
