@@ -33,6 +33,9 @@ func merge(reports []report, now time.Time) View {
 			return r.Refusals
 		}),
 	}
+	for i := range reports {
+		v.Total.add(reports[i].Total)
+	}
 	// A client is a consumer once, however many limits it has.
 	v.Consumers = combine(v.Consumers, func(c Client) any {
 		if c.Ref == "" {

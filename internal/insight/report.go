@@ -31,6 +31,7 @@ const (
 // read each other's, so fields may be added but not changed.
 type report struct {
 	Replica                                      Replica
+	Total                                        Counts
 	Sampled                                      bool
 	Seconds                                      []Second
 	Consumers, Refused, Closest, Tenants, Shadow []keyed
@@ -56,6 +57,7 @@ func (t *tallies) report(sealer *Sealer, now time.Time) report {
 	}
 	r := report{
 		Sampled:   slices.ContainsFunc(t.minutes, func(m *minute) bool { return m.sampled }),
+		Total:     t.total,
 		Seconds:   slices.Clone(t.seconds),
 		Consumers: list(t.sum(func(m *minute) *sketch { return &m.consumers }), byRequests),
 		Refused:   list(t.sum(func(m *minute) *sketch { return &m.refused }), byRefusals),

@@ -38,6 +38,7 @@ type Shard struct {
 	Replicas       int    `json:"replicas"`
 	// Of the replica that is furthest behind. Replicas answer once a second, so 1 is healthy.
 	LagSeconds int64 `json:"replication_lag_seconds"`
+	LagBytes   int64 `json:"replication_lag_bytes"`
 }
 
 // A StoreProbe asks the store about itself, only when someone wants to know.
@@ -118,6 +119,7 @@ func readInfo(addr, info string, db int) Shard {
 		}
 		shard.Replicas++
 		shard.LagSeconds = max(shard.LagSeconds, part(replica, "lag"))
+		shard.LagBytes = max(shard.LagBytes, number(field("master_repl_offset"))-part(replica, "offset"))
 	}
 }
 

@@ -22,6 +22,7 @@ const (
 
 // tallies are one replica's recent traffic, with clients' values in full.
 type tallies struct {
+	total    Counts
 	seconds  []Second  // those with traffic, oldest first
 	minutes  []*minute // oldest first
 	closest  sketch    // scored by utilization
@@ -118,6 +119,7 @@ func (t *tallies) cool(now time.Time) {
 }
 
 func (t *tallies) count(s Second) {
+	t.total.add(Counts{s.Allowed + s.Refused, s.Refused})
 	if n := len(t.seconds); n > 0 && t.seconds[n-1].Unix == s.Unix {
 		t.seconds[n-1].Allowed += s.Allowed
 		t.seconds[n-1].Refused += s.Refused

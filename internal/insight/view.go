@@ -18,9 +18,10 @@ const Window = 5 * time.Minute
 // A View is the recent traffic of all replicas. It holds no client's value in full.
 type View struct {
 	Partial bool `json:"partial"` // some replicas' reports could not be read
-	Sampled bool `json:"sampled"` // counts are estimates, except for Traffic and Unmatched
+	Sampled bool `json:"sampled"` // counts are estimates, except for Total, Traffic and Unmatched
 
 	Replicas  []Replica       `json:"replicas"`
+	Total     Counts          `json:"total"`   // since the replicas started
 	Traffic   []Second        `json:"traffic"` // each whole second of the Window, oldest first
 	Consumers []Client        `json:"consumers"`
 	Refused   []Client        `json:"refused"`

@@ -60,6 +60,10 @@ func (w *Watcher) Load() (*rules.Set, error) {
 	return w.reported.parse(w.options)
 }
 
+// Files returns the files of the version that was last loaded or reported.
+// Once Watch runs, only its report may call it.
+func (w *Watcher) Files() []rules.File { return w.reported.files }
+
 // Request makes Watch report the current version, even if it did so before.
 func (w *Watcher) Request() {
 	select {
