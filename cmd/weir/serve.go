@@ -28,7 +28,7 @@ Every flag is also an environment variable: --redis-timeout is
 WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 		Args: cobra.NoArgs,
 	}
-	cfg := server.Config{GRPC: server.GRPCConfig{MaxConnectionAge: 5 * time.Minute}}
+	cfg := server.Config{Version: version(), GRPC: server.GRPCConfig{MaxConnectionAge: 5 * time.Minute}}
 	drain := 5 * time.Second
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -43,6 +43,7 @@ WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 	flags.StringVar(&cfg.GRPC.ClientCA, "grpc-client-ca", "", "`file` of the only authorities to trust; gRPC clients must then have a certificate")
 	flags.Var(parsed(&cfg.GRPC.MaxConnectionAge, "duration", durationOrZero), "max-connection-age", "age at which a gRPC client is asked to reconnect; 0 for never")
 	flags.Var(parsed(&drain, "duration", durationOrZero), "drain", "time to keep serving after SIGTERM, with failing health checks")
+	flags.StringVar(&cfg.TenantKey, "tenant-key", "tenant", "descriptor `key` by which usage per tenant is summed; without it, the domain's shard_by")
 	logging := addLogFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -3,13 +3,11 @@ package insight
 import (
 	"compress/gzip"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/internal/metrics"
 )
 
@@ -19,6 +17,8 @@ const (
 	idleInterval = 10 * time.Second
 	reportLife   = 25 * time.Second
 	boardTimeout = time.Second
+	// withdrawTimeout is how long an outage may delay the exit.
+	withdrawTimeout = 100 * time.Millisecond
 
 	refusalLogInterval = 10 * time.Second
 	maxErrorBytes      = 2000
@@ -36,6 +36,7 @@ type Config struct {
 	TenantKey     string // a request without it has its domain's shard_by for a tenant
 	Board         Board
 	Sealer        *Sealer
+	Breakers      *Breakers
 	RulesHash     func() string // of the rules in force
 	Unmatched     func() []metrics.Shape
 	Log           logrus.FieldLogger
@@ -78,16 +79,6 @@ func (in *Insight) Rejected(err error) {
 	in.update(func(r *Replica) { r.ReloadError, r.Reloaded = text[:min(len(text), maxErrorBytes)], in.cfg.Now() })
 }
 
-// BreakerChanged records that a shard's breaker opened, or with a nil error that it closed.
-func (in *Insight) BreakerChanged(shard string, err error) {
-	in.update(func(r *Replica) {
-		r.OpenBreakers = slices.DeleteFunc(r.OpenBreakers, func(b Breaker) bool { return b.Shard == shard })
-		if err != nil {
-			r.OpenBreakers = append(r.OpenBreakers, Breaker{shard, mask.Short(err.Error(), maxShownBytes)})
-		}
-	})
-}
-
 func (in *Insight) update(change func(*Replica)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -104,7 +95,7 @@ func (in *Insight) View(ctx context.Context) View {
 	reports := []report{in.report()}
 	reports[0].Replica.Self = true
 	for name, packed := range published {
-		if name == in.cfg.Name {
+		if name == in.cfg.Name || len(packed) == 0 {
 			continue
 		}
 		if r, err := unpack(packed); err == nil {
@@ -126,7 +117,7 @@ func (in *Insight) report() report {
 	r := in.tallies.report(in.cfg.Sealer, now)
 	r.Replica, r.Unmatched = in.replica, unmatched
 	r.Replica.Reported, r.Replica.RulesHash = now, hash
-	r.Replica.OpenBreakers = append([]Breaker{}, in.replica.OpenBreakers...)
+	r.Replica.OpenBreakers = in.cfg.Breakers.list()
 	return r
 }
 
@@ -162,6 +153,7 @@ func (in *Insight) Run(ctx context.Context) {
 				in.cfg.Log.WithError(err).Debug("this replica's report was not published")
 			}
 		}
+		in.withdraw(context.WithoutCancel(ctx))
 	})
 	defer publishing.Wait()
 	defer close(due)
@@ -223,4 +215,11 @@ func (in *Insight) publish(ctx context.Context, zip *gzip.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, boardTimeout)
 	defer cancel()
 	return in.cfg.Board.PutReport(ctx, in.cfg.Name, packed, reportLife)
+}
+
+// withdraw takes a replica that stops out of the others' views.
+func (in *Insight) withdraw(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, withdrawTimeout)
+	defer cancel()
+	_ = in.cfg.Board.PutReport(ctx, in.cfg.Name, []byte{}, time.Second) // or else the last report expires
 }

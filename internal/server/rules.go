@@ -23,6 +23,7 @@ func (s *Server) updateRules(set *rules.Set, err error) {
 		if more := len(problems) - maxLoggedProblems; more > 0 {
 			s.log.WithField("count", more).Error("the new rules have more problems")
 		}
+		s.insight.Rejected(err)
 		s.metrics.Reloads.Failed(time.Now())
 		return
 	}
@@ -31,6 +32,8 @@ func (s *Server) updateRules(set *rules.Set, err error) {
 	}
 	s.control.SetFiles(set)
 	s.unmatched.Reset()
+	s.insight.Reloaded(set.Hash())
+	s.history.Loaded(set.Hash(), s.watcher.Files(), time.Now())
 	s.log.WithFields(logrus.Fields{"hash": set.Hash(), "domains": len(set.Domains())}).Info("rules loaded")
 	s.metrics.Reloads.Succeeded(set.Hash(), time.Now())
 }

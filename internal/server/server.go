@@ -31,6 +31,8 @@ type Config struct {
 	RuleOptions rules.Options
 	Limiter     limiter.Config
 	ControlDB   string // a PostgreSQL URL for run-time changes
+	TenantKey   string // the descriptor key by which usage is summed
+	Version     string // of the binary
 	Listen      Addresses
 	GRPC        GRPCConfig
 	Log         *logrus.Logger
@@ -41,6 +43,7 @@ type Addresses struct{ GRPC, HTTP, Admin string }
 
 // A Server is a Weir process.
 type Server struct {
+	observed
 	log       *logrus.Logger
 	limiter   *limiter.Limiter
 	control   *control.Store
@@ -61,13 +64,14 @@ func New(cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the rules:\n%w", err)
 	}
-	cfg.Limiter.Redis.OnTrip, cfg.Limiter.Redis.OnBreaker = s.metrics.Trips.Observe, newBreakerLog(s.log).changed
+	cfg.Limiter.Redis.OnTrip, cfg.Limiter.Redis.OnBreaker = s.metrics.Trips.Observe, s.breakerListener()
 	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
 		return nil, err
 	}
 	if err := s.openControl(cfg, set); err != nil {
 		return nil, errors.Join(err, s.limiter.Close())
 	}
+	s.openInsight(cfg)
 	s.metrics.WatchStores(s.limiter.Stats)
 	if err := s.bind(cfg.Listen, cfg.GRPC); err != nil {
 		s.control.Close()
@@ -83,7 +87,7 @@ func (s *Server) bind(want Addresses, connections GRPCConfig) error {
 	if err != nil {
 		return err
 	}
-	service := envoy.NewService(s.limiter, s.metrics.Decisions, s.unmatched, &storeErrorLog{s.log, newThrottle()})
+	service := envoy.NewService(s.limiter, s.metrics.Decisions, s.unmatched, s.insight, &storeErrorLog{s.log, newThrottle()})
 	listeners, err := listenAll(namedAddress{"gRPC", want.GRPC}, namedAddress{"HTTP", want.HTTP}, namedAddress{"admin", want.Admin})
 	if err != nil {
 		return err
@@ -119,6 +123,8 @@ func (s *Server) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	running.Go(func() { s.watcher.Watch(ctx, s.updateRules) })
 	running.Go(func() { s.sweep(ctx) })
+	running.Go(func() { s.insight.Run(ctx) })
+	running.Go(func() { s.history.Run(ctx) })
 	running.Go(func() { s.control.Run(ctx) })
 	failures := make([]error, len(s.ports))
 	for i, p := range s.ports {

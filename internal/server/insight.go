@@ -1,0 +1,56 @@
+package server
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/weir-ratelimit/weir/internal/history"
+	"github.com/weir-ratelimit/weir/internal/insight"
+	"github.com/weir-ratelimit/weir/internal/redisconn"
+)
+
+// observed is what a process knows about its traffic, its store and its past rules.
+type observed struct {
+	name       string // of this replica
+	sealer     *insight.Sealer
+	breakers   insight.Breakers
+	insight    *insight.Insight
+	storeProbe *insight.StoreProbe
+	history    *history.History
+}
+
+// openInsight needs the limiter and the control store.
+func (s *Server) openInsight(cfg Config) {
+	var target *redisconn.Target
+	if r := cfg.Limiter.Redis; r.URL != "" {
+		target, _ = redisconn.Parse(r.URL, redisconn.Files(r.Files)) // the limiter has accepted it
+	}
+	s.name, s.sealer = replicaName(), insight.NewSealer(s.control.Secret)
+	s.insight = insight.New(insight.Config{
+		Name: s.name, Version: cfg.Version, TenantKey: cfg.TenantKey,
+		Board: s.control, Sealer: s.sealer, Breakers: &s.breakers, Unmatched: s.unmatched.Shapes,
+		RulesHash: func() string { return s.limiter.Rules().Hash() },
+		Log:       s.log, Now: time.Now,
+	})
+	s.storeProbe = insight.NewStoreProbe(target, s.limiter.Stats)
+	s.history = history.New(s.control, cfg.RuleOptions, s.log)
+	s.metrics.Registry.MustRegister(insight.Collector{Insight: s.insight, Store: s.storeProbe})
+}
+
+// breakerListener returns what the Redis store tells of its breakers.
+func (s *Server) breakerListener() func(shard string, err error) {
+	log := newBreakerLog(s.log)
+	return func(shard string, err error) {
+		s.breakers.Changed(shard, err)
+		log.changed(shard, err)
+	}
+}
+
+// replicaName has a random end, because a host may run several replicas.
+func replicaName() string {
+	host, _ := os.Hostname() // the end alone will do
+	return cmp.Or(host, "weir") + "-" + strings.ToLower(rand.Text()[:5])
+}
