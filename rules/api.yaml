@@ -40,7 +40,11 @@ descriptors:
   - key: tier
     descriptors:
       - key: api_key                 # no value: one bucket for each key
-        rate_limit: {name: free, rate: 100/minute}
+        rate_limit:
+          name: free
+          rate: 100/minute
+          # A key that keeps sending past this limit is banned on every endpoint.
+          penalty: &ban {after: 500, within: 1m, ban: 1m, max_ban: 1h}
         descriptors:
           - key: endpoint
             value: /search*
@@ -54,7 +58,7 @@ descriptors:
     value: pro
     descriptors:
       - key: api_key
-        rate_limit: {name: pro, rate: 1000/minute}
+        rate_limit: {name: pro, rate: 1000/minute, penalty: *ban}
         descriptors:
           - key: endpoint
             value: /export
@@ -62,13 +66,13 @@ descriptors:
       # One customer's override: an exact value wins over the node without one.
       - key: api_key
         value: sk_pro_bigcustomer
-        rate_limit: {name: big-customer, rate: 5000/minute, burst: 7500}
+        rate_limit: {name: big-customer, rate: 5000/minute, burst: 7500, penalty: *ban}
 
   - key: tier
     value: enterprise
     descriptors:
       - key: api_key
-        rate_limit: {name: enterprise, rate: 10000/minute}
+        rate_limit: {name: enterprise, rate: 10000/minute, penalty: *ban}
         descriptors:
           - key: endpoint
             value: /search*

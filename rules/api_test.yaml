@@ -50,3 +50,18 @@ tests:
           - api_key=sk_revoked_1, endpoint=/items
           - remote_address=192.0.2.7
         expect: {reason: blacklisted, retry_after: none}
+
+  - name: a key that ignores its refusals is banned on every endpoint, for longer each time
+    steps:
+      - send: api_key=sk_free_1, endpoint=/items
+        times: 600
+        expect: {allowed: 100, reason: over_limit, retry_after: 1m}
+      - advance: 45s
+      - send: api_key=sk_free_1, endpoint=/search
+        expect: {reason: banned, limit: free, retry_after: 15s}
+      - send: api_key=sk_free_2, endpoint=/search
+        expect: allowed
+      - advance: 15s
+      - send: api_key=sk_free_1, endpoint=/items
+        times: 601
+        expect: {allowed: 100, reason: banned, retry_after: 2m}

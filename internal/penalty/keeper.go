@@ -94,9 +94,11 @@ func (k *Keeper) Refused(key store.Key, rule *rules.Penalty, who Subject) time.D
 	s, now := k.shard(key), k.now()
 	s.lock()
 	defer s.mu.Unlock()
-	if s.bans[key].holds(now) {
+	term := s.bans[key].Term
+	if term.holds(now) {
 		return 0
 	}
+	now = max(now, term.Until) // our reading of Redis's clock may lag a lifting that we know of
 	sus := s.suspects[key]
 	if sus == nil {
 		makeRoom(s.suspects, s.unsentSuspects, func(other *suspect) int64 { return other.weight(now) })

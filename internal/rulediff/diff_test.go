@@ -27,6 +27,7 @@ func TestCompare(t *testing.T) {
 		{limit("[1/s, 9/minute]"), limit("[{unit: minute, requests_per_unit: 9}, {rate: 1/s, burst: 1}]"), ""},
 		{limit("1/s"), limit("30/minute"), "lowered from 1/second to 30/minute; counters start afresh because the period changed"},
 		{limit("1/s"), limit("{rate: 1/s, shadow_mode: true}"), "now shadow: counted, but not enforced; counters start afresh because the shadow mode changed"},
+		{limit("1/s"), limit("{rate: 1/s, penalty: {after: 5, within: 60s, ban: 2h}}"), "penalty changed from none to {after: 5, within: 1m, ban: 2h, max_ban: 2h}"},
 		{limit("1/s"), limit("{unlimited: true}"), "removed 1/second; now unlimited"},
 		{two("value: a*", "value: b*"), two("value: b*", "value: a*"), ""},
 		{two("value: a*", "value: ab*"), two("value: ab*", "value: a*"), "k=ab* now wins over k=a* where both match"},
