@@ -710,6 +710,7 @@ components:
         charge_always: {type: boolean}
         strict: {type: boolean}
         on_failure: {type: string}
+        penalty: {type: string}
     Change:
       description: A Change is one effect of an edit.
       type: object

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -43,9 +44,20 @@ func replica(t *testing.T, url string) *Keeper {
 	return k
 }
 
+// startWithDocumentedACL returns the URL of a user who may do only what the manual grants.
+func startWithDocumentedACL(t *testing.T) string {
+	redis := testenv.StartRedis(t)
+	var command []any
+	for word := range strings.FieldsSeq(regexp.MustCompile(`ACL SETUSER weir on >SECRET ~.*`).FindString(testenv.ReadFile(t, "docs/redis.md"))) {
+		command = append(command, word)
+	}
+	redis.Do(command...)
+	return "redis://weir:SECRET@" + redis.Addr
+}
+
 func TestReplicasShareRefusalsBansAndLiftings(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) string{
-		"single":   func(t *testing.T) string { return testenv.StartRedis(t).URL },
+		"single":   startWithDocumentedACL,
 		"sentinel": func(t *testing.T) string { return testenv.StartSentinels(t).URL },
 		"cluster":  func(t *testing.T) string { return testenv.StartCluster(t).URL },
 	} {
