@@ -147,7 +147,7 @@ func (in *Insight) Run(ctx context.Context) {
 	due := make(chan struct{}, 1)
 	var publishing sync.WaitGroup
 	publishing.Go(func() {
-		zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // only a bad level fails
+		zip := newZip()
 		for range due {
 			if err := in.publish(ctx, zip); err != nil && ctx.Err() == nil {
 				in.cfg.Log.WithError(err).Debug("this replica's report was not published")

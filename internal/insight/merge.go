@@ -36,6 +36,16 @@ func merge(reports []report, now time.Time) View {
 	for i := range reports {
 		v.Total.add(reports[i].Total)
 	}
+	// A list of the refused counts no other requests, but that of the consumers may have.
+	requests := map[[2]string]int64{}
+	for _, c := range v.Consumers {
+		requests[[2]string{c.Ref, c.Limit}] = c.Requests
+	}
+	for i, c := range v.Refused {
+		if c.Ref != "" {
+			v.Refused[i].Requests = max(c.Requests, requests[[2]string{c.Ref, c.Limit}])
+		}
+	}
 	// A client is a consumer once, however many limits it has.
 	v.Consumers = combine(v.Consumers, func(c Client) any {
 		if c.Ref == "" {

@@ -86,6 +86,9 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, sealer *Sealer
 	})
 	var top []keyed
 	for _, key := range head(keys, maxRows) {
+		if ranks[key] == 0 {
+			break
+		}
 		r := rows[key]
 		c := Client{Subject: r.subject(sealer), Counts: r.Counts, Utilization: r.utilization(now), Seen: r.at}
 		if r.limit != nil {
@@ -112,6 +115,12 @@ func (w who) subject(sealer *Sealer) Subject {
 func head[T any](list []T, n int) []T { return list[:min(len(list), n)] }
 
 func halve[T any](list *[]T) { *list = (*list)[:len(*list)/2] }
+
+// newZip returns a compressor to reuse, since each holds about a megabyte.
+func newZip() *gzip.Writer {
+	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // only a bad level fails
+	return zip
+}
 
 // pack encodes the report, less the tails of its lists if it is too large.
 func (r report) pack(zip *gzip.Writer) ([]byte, error) {

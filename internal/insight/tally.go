@@ -155,13 +155,11 @@ func (t *tallies) addHit(m *minute, b *batch, s *sample, h hit, now time.Time) {
 	}
 	t.heat.add(h.key, s.weight).add(counts)
 	if h.limit != nil && h.limit.Shadow {
-		if h.exceeded || m.shadow.rows[h.key] != nil {
-			note(m.shadow.add(h.key, counts.Refused))
-		}
+		note(m.shadow.add(h.key, counts.Refused))
 		return
 	}
 	note(m.consumers.add(h.key, s.weight))
-	if h.exceeded || m.refused.rows[h.key] != nil {
+	if h.exceeded {
 		note(m.refused.add(h.key, counts.Refused))
 	}
 	if state.utilization(now) > t.closest.floor || t.closest.rows[h.key] != nil {
