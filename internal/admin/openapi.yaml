@@ -287,7 +287,7 @@ components:
       properties:
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
     Bucket:
       description: A Bucket is how one limit stands for one client. Its ref names the entries down to the limit.
       type: object
@@ -295,7 +295,7 @@ components:
       properties:
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
         descriptor: {type: integer, description: the index of the descriptor that met it}
         limit: {type: string, description: its name or label}
         rate: {type: string, description: "in force, such as 100/minute"}
@@ -346,7 +346,7 @@ components:
         id: {type: string}
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
         limit: {type: string}
         until: {type: string, format: date-time}
         level: {type: integer, description: "1 for a first ban, and one more with each repeat"}
@@ -402,7 +402,7 @@ components:
         kind: {type: string, description: "override, grant, whitelist, blacklist, tier or rollback"}
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
         summary: {type: string, description: "what it does, in a few words"}
         limit: {type: string}
         rate: {type: string}
@@ -410,6 +410,7 @@ components:
         tokens: {type: integer, description: of a grant}
         tier: {type: string}
         version: {type: string, description: the hash that a rollback goes to}
+        problem: {type: string, description: "why it does not fit the rules in force, and has no effect"}
         expires: {type: string, format: date-time}
         reason: {type: string}
         author: {type: string}
@@ -434,7 +435,7 @@ components:
       properties:
         time: {type: string, format: date-time}
         author: {type: string}
-        action: {type: string, description: "add, remove, grant, reset, lift or rollback"}
+        action: {type: string, description: "add, remove, change (both), reset, lift or restore"}
         what: {type: string, description: masked}
         reason: {type: string}
     Audit:
@@ -448,7 +449,7 @@ components:
       type: object
       required: [allowed, refused, step_seconds, points]
       properties:
-        allowed: {type: integer, description: since the running replicas started}
+        allowed: {type: integer, description: the sum of the points}
         refused: {type: integer}
         step_seconds: {type: number}
         points: {type: array, items: {$ref: "#/components/schemas/Point"}, description: "the last few minutes, oldest first"}
@@ -467,7 +468,7 @@ components:
       properties:
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
         limit: {type: string}
         allowed: {type: integer}
         refused: {type: integer, description: "for a shadow limit: would have been"}
@@ -475,16 +476,19 @@ components:
     Ranking:
       description: "A Ranking is clients or tenants, across replicas."
       type: object
-      required: [window_seconds, rows]
+      required: [window_seconds, sampled, partial, rows]
       properties:
         window_seconds: {type: number, description: how far back the counts go}
+        sampled: {type: boolean, description: the counts are estimates}
+        partial: {type: boolean, description: some replicas could not be asked}
         rows: {type: array, items: {$ref: "#/components/schemas/Usage"}}
     Shape:
       description: A Shape is the keys of descriptors that met no rule.
       type: object
-      required: [domain, shape, count]
+      required: [domain, unknown_domain, shape, count]
       properties:
         domain: {type: string}
+        unknown_domain: {type: boolean}
         shape: {type: string}
         count: {type: integer}
     Unmatched:
@@ -517,7 +521,7 @@ components:
         time: {type: string, format: date-time}
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: stands for it in requests; empty until the control store has answered once}
+        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
         limit: {type: string}
         reason: {type: string}
         replica: {type: string}
@@ -559,7 +563,7 @@ components:
         limits: {type: array, items: {$ref: "#/components/schemas/Limit"}}
         children: {type: array, items: {$ref: "#/components/schemas/Node"}}
     Limit:
-      description: "A Limit is one item of a `rate_limit`. Limits with one label share their hits."
+      description: "A Limit is one item of a `rate_limit`. Its hits are those of the last few minutes."
       type: object
       required: [limit, rate, capacity, algorithm, shadow, allowed, refused]
       properties:
@@ -584,9 +588,10 @@ components:
     Replicas:
       description: Replicas are those that reported lately.
       type: object
-      required: [replicas]
+      required: [replicas, partial]
       properties:
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}}
+        partial: {type: boolean, description: some could not be asked}
     Version:
       description: A Version is a set of rule files that some replica loaded.
       type: object
@@ -599,9 +604,10 @@ components:
     Versions:
       description: "Versions are the recent ones, newest first."
       type: object
-      required: [versions]
+      required: [versions, partial]
       properties:
         versions: {type: array, items: {$ref: "#/components/schemas/Version"}}
+        partial: {type: boolean, description: "the control store did not answer, so these are one replica's"}
         rollback: {$ref: "#/components/schemas/Entry", description: in force; removing it goes back to the files}
     Diff:
       description: A Diff says how two versions differ in effect.

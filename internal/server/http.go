@@ -5,7 +5,6 @@ import (
 	"io"
 	"log"
 	"net/http"
-	"net/http/pprof"
 	"strings"
 	"time"
 
@@ -36,16 +35,6 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 
 func writeOK(w http.ResponseWriter, _ *http.Request) {
 	_, _ = io.WriteString(w, "ok\n") // a client that left needs no answer
-}
-
-// adminRoutes leaves out pprof's cmdline, because --redis can hold a password.
-func adminRoutes() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
-	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
-	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	return mux
 }
 
 type httpServer struct{ *http.Server }

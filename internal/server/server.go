@@ -35,6 +35,7 @@ type Config struct {
 	Version     string // of the binary
 	Listen      Addresses
 	GRPC        GRPCConfig
+	Admin       AdminConfig
 	Log         *logrus.Logger
 }
 
@@ -73,7 +74,7 @@ func New(cfg Config) (*Server, error) {
 	}
 	s.openInsight(cfg)
 	s.metrics.WatchStores(s.limiter.Stats)
-	if err := s.bind(cfg.Listen, cfg.GRPC); err != nil {
+	if err := s.bind(cfg.Listen, cfg.Admin, cfg.GRPC); err != nil {
 		s.control.Close()
 		return nil, errors.Join(err, s.limiter.Close())
 	}
@@ -82,8 +83,12 @@ func New(cfg Config) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) bind(want Addresses, connections GRPCConfig) error {
+func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig) error {
 	options, err := connections.options(s.log)
+	if err != nil {
+		return err
+	}
+	adminRoutes, adminTLS, err := s.openAdmin(want.Admin, access)
 	if err != nil {
 		return err
 	}
@@ -97,7 +102,7 @@ func (s *Server) bind(want Addresses, connections GRPCConfig) error {
 	s.ports = []port{
 		{listeners[0], s.grpc},
 		{listeners[1], newHTTPServer(panics.guard(s.publicRoutes(service)), s.log)},
-		{listeners[2], newHTTPServer(panics.guard(adminRoutes()), s.log)},
+		{withTLS(listeners[2], adminTLS), newHTTPServer(panics.guard(adminRoutes), s.log)},
 	}
 	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1]), Admin: addressOf(listeners[2])}
 	return nil

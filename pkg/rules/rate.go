@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -126,4 +127,13 @@ func parsePeriod(text string) (period time.Duration, named bool, bad *mistake) {
 		return 0, false, &mistake{"the period must be a whole number of milliseconds", rateHint}
 	}
 	return time.Duration(length), named, nil
+}
+
+// ParseRate reads a rate as rule files write it, such as 100/minute, for an Override.
+func ParseRate(text string) (count float64, period time.Duration, err error) {
+	r, bad := parseRate(text)
+	if bad != nil {
+		return 0, 0, errors.New(strings.TrimSuffix(bad.msg+"; "+bad.hint, "; "))
+	}
+	return r.count, r.period, nil
 }

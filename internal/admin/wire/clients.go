@@ -36,7 +36,7 @@ type Lookup struct {
 type Subject struct {
 	Domain string `json:"domain"`
 	Client string `json:"client"` // its descriptor, masked
-	Ref    string `json:"ref"`    // stands for it in requests; empty until the control store has answered once
+	Ref    string `json:"ref"`    // stands for it in requests; empty in the list of bans, and for a very long descriptor
 }
 
 // A Bucket is how one limit stands for one client. Its ref names the entries down to the limit.

@@ -56,6 +56,7 @@ type Entry struct {
 	Tokens     int64     `json:"tokens,omitempty"` // of a grant
 	Tier       string    `json:"tier,omitempty"`
 	Version    string    `json:"version,omitempty"` // the hash that a rollback goes to
+	Problem    string    `json:"problem,omitempty"` // why it does not fit the rules in force, and has no effect
 	Expires    time.Time `json:"expires,omitzero"`
 	Reason     string    `json:"reason"`
 	Author     string    `json:"author"`
@@ -77,7 +78,7 @@ type Export struct {
 type AuditRecord struct {
 	Time   time.Time `json:"time"`
 	Author string    `json:"author"`
-	Action string    `json:"action"` // add, remove, grant, reset, lift or rollback
+	Action string    `json:"action"` // add, remove, change (both), reset, lift or restore
 	What   string    `json:"what"`   // masked
 	Reason string    `json:"reason"`
 }

@@ -34,7 +34,7 @@ type Node struct {
 	Children  []Node  `json:"children"`
 }
 
-// A Limit is one item of a `rate_limit`. Limits with one label share their hits.
+// A Limit is one item of a `rate_limit`. Its hits are those of the last few minutes.
 type Limit struct {
 	Limit     string `json:"limit"` // its name or label
 	Rate      string `json:"rate"`
@@ -58,6 +58,7 @@ type Replica struct {
 // Replicas are those that reported lately.
 type Replicas struct {
 	Replicas []Replica `json:"replicas"`
+	Partial  bool      `json:"partial"` // some could not be asked
 }
 
 // A Version is a set of rule files that some replica loaded.
@@ -71,6 +72,7 @@ type Version struct {
 // Versions are the recent ones, newest first.
 type Versions struct {
 	Versions []Version `json:"versions"`
+	Partial  bool      `json:"partial"`            // the control store did not answer, so these are one replica's
 	Rollback *Entry    `json:"rollback,omitempty"` // in force; removing it goes back to the files
 }
 

@@ -4,7 +4,7 @@ import "time"
 
 // Traffic is the requests of all replicas.
 type Traffic struct {
-	Allowed     uint64  `json:"allowed"` // since the running replicas started
+	Allowed     uint64  `json:"allowed"` // the sum of the points
 	Refused     uint64  `json:"refused"`
 	StepSeconds float64 `json:"step_seconds"`
 	Points      []Point `json:"points"` // the last few minutes, oldest first
@@ -29,14 +29,17 @@ type Usage struct {
 // A Ranking is clients or tenants, across replicas.
 type Ranking struct {
 	WindowSeconds float64 `json:"window_seconds"` // how far back the counts go
+	Sampled       bool    `json:"sampled"`        // the counts are estimates
+	Partial       bool    `json:"partial"`        // some replicas could not be asked
 	Rows          []Usage `json:"rows"`
 }
 
 // A Shape is the keys of descriptors that met no rule.
 type Shape struct {
-	Domain string `json:"domain"`
-	Shape  string `json:"shape"`
-	Count  uint64 `json:"count"`
+	Domain        string `json:"domain"`
+	UnknownDomain bool   `json:"unknown_domain"`
+	Shape         string `json:"shape"`
+	Count         uint64 `json:"count"`
 }
 
 // Unmatched is the shapes, commonest first.

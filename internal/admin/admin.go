@@ -1,0 +1,108 @@
+// Package admin serves the operator's API, which openapi.yaml describes, with
+// the console and Go's profiles, and decides who may use them.
+package admin
+
+import (
+	"context"
+	_ "embed" // for the OpenAPI document
+	"net/http"
+	"net/http/pprof"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/control"
+	"github.com/weir-ratelimit/weir/internal/descriptor"
+	"github.com/weir-ratelimit/weir/internal/history"
+	"github.com/weir-ratelimit/weir/internal/insight"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+)
+
+//go:embed openapi.yaml
+var document []byte
+
+// Config is the parts of a replica that the API works on.
+type Config struct {
+	Replica string
+	Limiter *limiter.Limiter
+	Control *control.Store
+	History *history.History
+	Sealer  *insight.Sealer
+	View    func(context.Context) insight.View
+	Store   func(context.Context) insight.StoreState
+	Console http.Handler
+	Tokens  *Tokens // without them, only this machine is served
+	Log     logrus.FieldLogger
+}
+
+type api struct{ Config }
+
+// Handler serves the admin listener.
+func Handler(cfg Config) http.Handler {
+	a, mux := &api{cfg}, http.NewServeMux()
+	byPath := map[string]map[string]route{}
+	for _, r := range a.routes() {
+		if byPath[r.path] == nil {
+			byPath[r.path] = map[string]route{}
+			mux.Handle(wire.Prefix+r.path, a.serveRoutes(byPath[r.path]))
+		}
+		byPath[r.path][r.method] = r
+	}
+	mux.Handle("GET "+wire.Prefix+"/openapi.yaml", a.authorized(http.HandlerFunc(serveDocument)))
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		writeError(w, fail(http.StatusNotFound, "there is no such route; %s/openapi.yaml lists them", wire.Prefix))
+	})
+	mux.Handle("/debug/pprof/", a.authorized(profiles()))
+	mux.Handle("/", cfg.Console)
+	return a.guard(mux)
+}
+
+func (a *api) routes() []route {
+	return []route{
+		get("/whoami", a.whoami),
+		ask("/clients/lookup", a.lookUp),
+		change("/clients/reset", a.reset),
+		change("/clients/grant", a.grant),
+		get("/entries", a.listEntries, "kind", "domain", "limit", "offset"),
+		change("/entries", a.addEntries),
+		change("/entries/remove", a.removeEntries),
+		get("/entries/export", a.export, "domain"),
+		get("/bans", a.listBans, "domain", "limit"),
+		change("/bans/lift", a.liftBans),
+		get("/traffic", a.traffic),
+		get("/top", a.top, "by", "domain", "limit"),
+		get("/tenants", a.tenants, "domain", "limit"),
+		get("/unmatched", a.unmatched, "domain", "limit"),
+		get("/shadow", a.shadow, "domain", "limit"),
+		get("/refusals", a.refusals, "domain", "limit"),
+		get("/rules", a.rules, "domain"),
+		get("/replicas", a.replicas),
+		get("/versions", a.versions),
+		get("/versions/diff", a.diff, "from", "to", "limit"),
+		change("/versions/rollback", a.rollBack),
+		get("/store", a.store),
+		get("/audit", a.audit, "limit"),
+	}
+}
+
+func (a *api) whoami(_ context.Context, c call) (wire.Identity, error) {
+	return wire.Identity{
+		Name: c.name, CanWrite: c.canWrite, Tokens: a.Tokens != nil,
+		Replica: a.Replica, Domains: each(descriptor.Domains(a.Limiter.Rules()), same),
+	}, nil
+}
+
+func serveDocument(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, _ = w.Write(document) // a caller that left needs no answer
+}
+
+// profiles leaves out pprof's cmdline, because --redis can hold a password.
+func profiles() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
+}

@@ -1,0 +1,54 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/control"
+	"github.com/weir-ratelimit/weir/internal/descriptor"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+)
+
+func (a *api) listBans(_ context.Context, c call) (wire.Bans, error) {
+	all := where(a.Limiter.Bans(), func(b limiter.Ban) bool { return c.inDomain(b.Domain) })
+	return wire.Bans{Bans: page(c, all, banOf), Total: len(all)}, nil
+}
+
+// banOf gives no ref, as a ban keeps only masked values.
+func banOf(b limiter.Ban) wire.Ban {
+	who := wire.Subject{Domain: b.Domain, Client: descriptor.Format(b.Entries)}
+	return wire.Ban{ID: b.ID, Subject: who, Limit: b.Limit, Until: b.Until, Level: b.Repeat}
+}
+
+func (a *api) liftBans(ctx context.Context, c call, in wire.RemoveRequest) (wire.Removed, error) {
+	if err := checkBulk(in.Reason, "ids", len(in.IDs)); err != nil {
+		return wire.Removed{}, err
+	}
+	ids, bans := slices.Compact(slices.Sorted(slices.Values(in.IDs))), map[string]limiter.Ban{}
+	for _, b := range a.Limiter.Bans() {
+		bans[b.ID] = b
+	}
+	for _, id := range ids {
+		if _, ok := bans[id]; !ok {
+			return wire.Removed{}, fail(http.StatusNotFound, "no ban in force has the id %s; it may have ended, so list the bans again", quoted(id))
+		}
+	}
+	lifted := control.Record{Action: "lift", Reason: in.Reason}
+	var failed error
+	for i, id := range ids {
+		if err := a.Limiter.Lift(ctx, id); err != nil && !errors.Is(err, limiter.ErrNoBan) {
+			failed = fmt.Errorf("the store confirmed only %d of %d liftings; try the rest again: %w", i, len(ids), err)
+			break
+		}
+		b := banOf(bans[id])
+		lifted.Details = append(lifted.Details, b.Client+" limit "+b.Limit)
+	}
+	if len(lifted.Details) > 0 {
+		failed = errors.Join(failed, a.record(ctx, c, lifted))
+	}
+	return wire.Removed{Removed: len(lifted.Details)}, failed
+}

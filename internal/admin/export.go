@@ -1,0 +1,85 @@
+package admin
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/control"
+	"github.com/weir-ratelimit/weir/internal/mask"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// An exportedDomain is a document that merges with the domain's other files.
+type exportedDomain struct {
+	Domain    string                  `yaml:"domain"`
+	Whitelist map[string][]*yaml.Node `yaml:"whitelist,omitempty"`
+	Blacklist map[string][]*yaml.Node `yaml:"blacklist,omitempty"`
+	Tiers     exportedTiers           `yaml:"tiers,omitempty"`
+}
+
+type exportedTiers struct {
+	From    string                  `yaml:"from,omitempty"`
+	Members map[string][]*yaml.Node `yaml:"members,omitempty"`
+}
+
+func (a *api) export(_ context.Context, c call) (wire.Export, error) {
+	if c.domain != "" {
+		if _, err := a.domain(c.domain); err != nil {
+			return wire.Export{}, err
+		}
+	}
+	var documents []string
+	all := a.Control.Entries()
+	for _, d := range a.Limiter.Rules().Domains() {
+		if entries := where(all, func(e control.Entry) bool { return e.Domain == d.Name }); c.inDomain(d.Name) && len(entries) > 0 {
+			text, err := exportDomain(d, entries)
+			if err != nil {
+				return wire.Export{}, err
+			}
+			documents = append(documents, text)
+		}
+	}
+	return wire.Export{YAML: strings.Join(documents, "---\n")}, nil
+}
+
+func exportDomain(d *rules.Domain, entries []control.Entry) (string, error) {
+	type groups = map[string][]*yaml.Node
+	doc := exportedDomain{d.Name, groups{}, groups{}, exportedTiers{Members: groups{}}}
+	var text strings.Builder
+	for _, e := range entries {
+		switch {
+		case e.Value == "" || e.Problem != "":
+			text.WriteString("# Not exported: " + strings.Join(strings.Fields(e.String()), " ") + "\n")
+		case e.Kind == control.Whitelist:
+			doc.Whitelist[e.Key] = append(doc.Whitelist[e.Key], exportItem(d, e))
+		case e.Kind == control.Blacklist:
+			doc.Blacklist[e.Key] = append(doc.Blacklist[e.Key], exportItem(d, e))
+		default:
+			doc.Tiers.From, doc.Tiers.Members[e.Tier] = d.Tiers.From, append(doc.Tiers.Members[e.Tier], exportItem(d, e))
+		}
+	}
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(doc); err != nil {
+		return "", err
+	}
+	err := encoder.Close()
+	return text.String(), err
+}
+
+// exportItem hashes whatever output would mask, so that no secret goes into git.
+func exportItem(d *rules.Domain, e control.Entry) *yaml.Node {
+	value, comment := e.Value, e.Author+": "+e.Reason
+	if shown := mask.Value(e.Key, value); shown != value && !isPatternOrHash(value) {
+		value, comment = hashed(d, rules.Entry{Key: e.Key, Value: value}), shown+", "+comment
+	}
+	if !e.Expires.IsZero() {
+		comment += " (was to expire at " + e.Expires.Format(time.RFC3339) + ")"
+	}
+	// Fields splits at every line break that YAML knows.
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value, LineComment: "# " + strings.Join(strings.Fields(comment), " ")}
+}

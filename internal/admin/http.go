@@ -1,0 +1,230 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/mask"
+)
+
+const (
+	maxBody     = 1 << 20
+	maxRows     = 1000 // of an answer, and of a change in bulk
+	defaultRows = 100
+	maxReason   = 500
+	// patience bounds the wait for the stores.
+	patience = 10 * time.Second
+)
+
+// A failure is an error with its HTTP status.
+type failure struct {
+	status  int
+	message string
+}
+
+func (f *failure) Error() string { return f.message }
+
+func fail(status int, format string, args ...any) error {
+	return &failure{status, fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error { return fail(http.StatusBadRequest, format, args...) }
+
+// quoted repeats a caller's word in an error. It is not for clients' values.
+func quoted(word string) string { return strconv.Quote(mask.Short(word, 80)) }
+
+// writeError takes an error without a status for a store's.
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if f, ok := errors.AsType[*failure](err); ok {
+		status = f.status
+	}
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
+	}
+	code := map[int]string{
+		http.StatusBadRequest:            "invalid",
+		http.StatusUnauthorized:          "unauthorized",
+		http.StatusForbidden:             "forbidden",
+		http.StatusNotFound:              "not_found",
+		http.StatusMethodNotAllowed:      "method_not_allowed",
+		http.StatusRequestEntityTooLarge: "too_large",
+		http.StatusUnsupportedMediaType:  "unsupported_media_type",
+		http.StatusServiceUnavailable:    "unavailable",
+	}[status]
+	writeJSON(w, status, wire.Failure{Error: wire.Problem{Code: code, Message: err.Error()}})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // a caller that left needs no answer
+}
+
+// A call is an authorized request.
+type call struct {
+	caller
+	url.Values
+	domain       string
+	rows, offset int
+}
+
+// inDomain reports whether the call asks for a domain's rows.
+func (c call) inDomain(name string) bool { return c.domain == "" || c.domain == name }
+
+// page returns the rows that the call asks for, converted. It is never nil.
+func page[From, To any](c call, all []From, convert func(From) To) []To {
+	all = all[min(c.offset, len(all)):]
+	return each(all[:min(c.rows, len(all))], convert)
+}
+
+// each converts a list. The result is never nil, which JSON would show as null.
+func each[From, To any](all []From, convert func(From) To) []To {
+	out := make([]To, len(all))
+	for i, one := range all {
+		out[i] = convert(one)
+	}
+	return out
+}
+
+// where filters a list that may be shared.
+func where[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
+}
+
+func same[T any](one T) T { return one }
+
+// A route is one operation of the OpenAPI document.
+type route struct {
+	method, path string
+	params       []string
+	writes       bool
+	serve        func(context.Context, call, io.Reader) (any, error)
+}
+
+func get[Out any](path string, serve func(context.Context, call) (Out, error), params ...string) route {
+	return route{method: http.MethodGet, path: path, params: params,
+		serve: func(ctx context.Context, c call, _ io.Reader) (any, error) { return serve(ctx, c) }}
+}
+
+// ask is a route that takes a body and changes nothing.
+func ask[In, Out any](path string, serve func(context.Context, call, In) (Out, error)) route {
+	return route{method: http.MethodPost, path: path, serve: func(ctx context.Context, c call, body io.Reader) (any, error) {
+		var in In
+		if err := decode(body, &in); err != nil {
+			return nil, err
+		}
+		return serve(ctx, c, in)
+	}}
+}
+
+func change[In, Out any](path string, serve func(context.Context, call, In) (Out, error)) route {
+	r := ask(path, serve)
+	r.writes = true
+	return r
+}
+
+// serveRoutes serves the routes of one path, by method.
+func (a *api) serveRoutes(routes map[string]route) http.HandlerFunc {
+	allowed := strings.Join(slices.Sorted(maps.Keys(routes)), ", ")
+	return func(w http.ResponseWriter, r *http.Request) {
+		rt, ok := routes[r.Method]
+		if !ok {
+			w.Header().Set("Allow", allowed)
+			writeError(w, fail(http.StatusMethodNotAllowed, "this route takes %s", allowed))
+			return
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+		answer, err := a.answer(rt, r)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, answer)
+	}
+}
+
+func (a *api) answer(rt route, r *http.Request) (any, error) {
+	who, err := a.authorize(r, rt.writes)
+	if err != nil {
+		return nil, err
+	}
+	// A form on another site cannot send this type.
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); r.Method == http.MethodPost && kind != "application/json" {
+		return nil, fail(http.StatusUnsupportedMediaType, "send the body with `Content-Type: application/json`")
+	}
+	c := call{caller: who, Values: r.URL.Query()}
+	if err := c.readParams(rt.params); err != nil {
+		return nil, err
+	}
+	// A change runs to its end, audit record included, even if its caller leaves.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
+	defer cancel()
+	return rt.serve(ctx, c, r.Body)
+}
+
+func (c *call) readParams(known []string) (err error) {
+	for name := range c.Values {
+		if !slices.Contains(known, name) {
+			return invalid("the parameter %s is unknown; this route takes %v", quoted(name), known)
+		}
+	}
+	c.domain, c.rows = c.Get("domain"), defaultRows
+	if text := c.Get("limit"); text != "" {
+		if c.rows, err = strconv.Atoi(text); err != nil || c.rows < 1 || c.rows > maxRows {
+			return invalid("`limit` must be from 1 to %d", maxRows)
+		}
+	}
+	if text := c.Get("offset"); text != "" {
+		if c.offset, err = strconv.Atoi(text); err != nil || c.offset < 0 {
+			return invalid("`offset` must be a whole number, 0 or more")
+		}
+	}
+	return nil
+}
+
+func decode(body io.Reader, into any) error {
+	decoder := json.NewDecoder(body)
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fail(http.StatusRequestEntityTooLarge, "the body is larger than 1 MiB; split it into several requests")
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return invalid("the body's field %s has the wrong type or range; see %s/openapi.yaml", quoted(wrong.Field), wire.Prefix)
+	}
+	if err != nil {
+		return invalid("the body is not this route's JSON (%s); see %s/openapi.yaml", mask.Short(err.Error(), 100), wire.Prefix)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return invalid("the body has text after its JSON object")
+	}
+	return nil
+}
+
+func checkReason(reason string) error {
+	if strings.TrimSpace(reason) == "" || len(reason) > maxReason || reason != mask.Plain(reason) {
+		return invalid("give a `reason` for the audit log: one line of at most %d bytes", maxReason)
+	}
+	return nil
+}
+
+// checkBulk checks the reason and the size of a change.
+func checkBulk(reason, field string, count int) error {
+	if count == 0 || count > maxRows {
+		return invalid("`%s` must hold from 1 to %d items", field, maxRows)
+	}
+	return checkReason(reason)
+}

@@ -1,0 +1,107 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/control"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// inspect finds a client's buckets, or only those of one limit. To find none is an error.
+func (a *api) inspect(ctx context.Context, who wire.Client, limit string) (limiter.Request, limiter.Decision, error) {
+	req, err := a.request(who)
+	if err != nil {
+		return req, limiter.Decision{}, err
+	}
+	d := a.Limiter.Inspect(ctx, req)
+	if len(d.Outcomes) == 0 {
+		return req, d, invalid("the client has no bucket (%s); look it up to see why", d.Reason)
+	}
+	met := slices.Compact(each(d.Outcomes, func(o limiter.Outcome) string { return o.Limit.Label }))
+	d.Outcomes = where(d.Outcomes, func(o limiter.Outcome) bool { return limit == "" || o.Limit.Label == limit })
+	if len(d.Outcomes) == 0 {
+		return req, d, invalid("the client meets no limit %s; it meets %s", quoted(limit), strings.Join(met, ", "))
+	}
+	return req, d, nil
+}
+
+func (a *api) reset(ctx context.Context, c call, in wire.ResetRequest) (wire.Reset, error) {
+	if err := checkReason(in.Reason); err != nil {
+		return wire.Reset{}, err
+	}
+	req, d, err := a.inspect(ctx, in.Client, in.Limit)
+	if err != nil {
+		return wire.Reset{}, err
+	}
+	filled, err := a.Limiter.Reset(ctx, req, func(l *rules.Limit) bool { return in.Limit == "" || l.Label == in.Limit })
+	if err != nil {
+		return wire.Reset{}, fmt.Errorf("the store did not confirm the reset; try again: %w", err)
+	}
+	details := each(d.Outcomes, func(o limiter.Outcome) string { return masked(leadingTo(req, &o)) + " limit " + o.Limit.Label })
+	return wire.Reset{Buckets: filled}, a.record(ctx, c, control.Record{Action: "reset", Domain: req.Domain, Details: details, Reason: in.Reason})
+}
+
+func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Entries, error) {
+	if err := checkReason(in.Reason); err != nil {
+		return wire.Entries{}, err
+	}
+	if in.Tokens < 1 {
+		return wire.Entries{}, invalid("`tokens` must be 1 or more")
+	}
+	req, d, err := a.inspect(ctx, in.Client, in.Limit)
+	if err != nil {
+		return wire.Entries{}, err
+	}
+	var grants []control.Entry
+	for _, o := range d.Outcomes {
+		if o.Limit.Shadow || o.Limit.Count == 0 {
+			continue
+		}
+		e := control.Entry{
+			Kind: control.Grant, Domain: req.Domain, Limit: o.Limit.Label, Period: o.Limit.Period, Extra: in.Tokens,
+			Entries: bucketEntries(d.Domain.Trace(req.Descriptors[o.Descriptor].Entries), o.Limit),
+		}
+		if e.Expires, err = expiry(in.TTL, grantLifetime(o)); err != nil {
+			return wire.Entries{}, err
+		}
+		// Grants add up, so a bucket that is met twice must get only one.
+		if !slices.ContainsFunc(grants, func(g control.Entry) bool { return targetOf(g) == targetOf(e) }) {
+			grants = append(grants, e)
+		}
+	}
+	if len(grants) == 0 {
+		return wire.Entries{}, invalid("a shadow limit or a limit of 0 takes no grant, and the client meets no other")
+	}
+	return a.apply(ctx, c, control.Change{Add: grants, Reason: in.Reason})
+}
+
+// bucketEntries are those that name a limit's bucket. An inserted tier is left
+// out where the bucket does without it, so that a grant outlives a change of tier.
+func bucketEntries(t *rules.Trace, l *rules.Limit) []rules.Entry {
+	entries := t.Entries
+	for _, met := range t.Limits {
+		if met.Limit.Position == l.Position && met.Limit.Label == l.Label {
+			entries = t.Entries[:met.Depth]
+		}
+	}
+	inserted := rules.Entry{Key: "tier", Value: t.Tier}
+	return where(entries, func(e rules.Entry) bool { return t.Tier == "" || e != inserted || e == entries[len(entries)-1] })
+}
+
+// grantLifetime ends a grant with its window, so that the next one does not get it again.
+func grantLifetime(o limiter.Outcome) time.Duration {
+	if o.Limit.Algorithm != bucket.FixedWindow {
+		return o.Limit.Period
+	}
+	now := bucket.InstantOf(time.Now())
+	// An untouched bucket has no window yet, so this asks when a first request's would end.
+	return cmp.Or(o.FullAfter, o.Limit.FullAt(o.Limit.Spend(o.Limit.Advance(bucket.State{}, now, false), now, 1), now).Sub(now))
+}

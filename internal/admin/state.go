@@ -1,0 +1,101 @@
+package admin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/insight"
+	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// maxNodes bounds the tree of one domain in an answer.
+const maxNodes = 5000
+
+func (a *api) rules(ctx context.Context, c call) (wire.Rules, error) {
+	set, view := a.Limiter.Rules(), a.View(ctx)
+	hits := view.Hits()
+	domains := where(set.Domains(), func(d *rules.Domain) bool { return c.inDomain(d.Name) })
+	return wire.Rules{Hash: set.Hash(), Domains: each(domains, func(d *rules.Domain) wire.Domain {
+		t := tree{hits: func(l *rules.Limit) insight.Counts { return hits(d.Name, l) }}
+		out := wire.Domain{
+			Name: d.Name, Matching: "exact", TiersFrom: d.Tiers.From, Tiers: tierNames(d),
+			Whitelist: len(d.Whitelist), Blacklist: len(d.Blacklist), Nodes: t.nodes(d.Nodes),
+		}
+		if out.Omitted = max(t.seen-maxNodes, 0); d.Hierarchical {
+			out.Matching = "hierarchical"
+		}
+		return out
+	})}, nil
+}
+
+func tierNames(d *rules.Domain) []string {
+	names := append(each(d.Tiers.Members, func(m rules.Item) string { return m.Group }), d.Tiers.Default)
+	for _, n := range d.Nodes {
+		if n.Key == "tier" && (n.Selector.Kind == rules.Value || n.Selector.Kind == rules.Values) {
+			names = append(names, n.Selector.Values...)
+		}
+	}
+	slices.Sort(names)
+	return where(slices.Compact(names), func(name string) bool { return name != "" })
+}
+
+// A tree describes the first maxNodes nodes, and counts them all.
+type tree struct {
+	hits func(*rules.Limit) insight.Counts
+	seen int
+}
+
+func (t *tree) nodes(nodes []*rules.Node) []wire.Node {
+	out := []wire.Node{}
+	for _, n := range nodes {
+		if t.seen++; t.seen > maxNodes {
+			t.nodes(n.Children)
+			continue
+		}
+		node := wire.Node{
+			Name: ruletext.Path(n), Position: n.Position.String(), Unlimited: n.Unlimited != nil,
+			Limits: each(n.Limits, t.limit), Children: t.nodes(n.Children),
+		}
+		if n.HasCost {
+			node.Cost = &n.Cost
+		}
+		out = append(out, node)
+	}
+	return out
+}
+
+func (t *tree) limit(l *rules.Limit) wire.Limit {
+	allowed, refused := split(t.hits(l))
+	return wire.Limit{
+		Limit: l.Label, Rate: ruletext.Rate(l), Capacity: l.Capacity(), Algorithm: l.Algorithm.String(),
+		Shadow: l.Shadow, Allowed: allowed, Refused: refused,
+	}
+}
+
+func (a *api) replicas(ctx context.Context, _ call) (wire.Replicas, error) {
+	view := a.View(ctx)
+	return wire.Replicas{Partial: view.Partial, Replicas: each(view.Replicas, func(r insight.Replica) wire.Replica {
+		return wire.Replica{Name: r.Name, Self: r.Self, Hash: r.RulesHash, ReloadError: r.ReloadError, Started: r.Started, Seen: r.Reported}
+	})}, nil
+}
+
+func (a *api) store(ctx context.Context, _ call) (wire.Store, error) {
+	state, memory, status := a.Store(ctx), a.Limiter.Stats().Memory, a.Control.Status()
+	return wire.Store{
+		Kind: state.Kind, Buckets: memory.Buckets, Evictions: memory.Evictions, Shards: each(state.Shards, shardOf),
+		Control: wire.Control{Kind: status.Backend, Entries: status.Entries, Error: status.Error},
+	}, nil
+}
+
+func shardOf(s insight.Shard) wire.Shard {
+	out := wire.Shard{
+		Address: s.Addr, Breaker: "closed", Error: s.Error, Keys: s.Keys, MemoryBytes: s.MemoryBytes, MaxMemoryBytes: s.MaxMemoryBytes,
+		EvictedKeys: s.Evictions, Replicas: s.Replicas, ReplicationLagBytes: s.LagBytes, ReplicationLagSeconds: float64(s.LagSeconds),
+	}
+	if s.BreakerOpen {
+		out.Breaker = "open"
+	}
+	return out
+}

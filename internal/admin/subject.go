@@ -1,0 +1,105 @@
+package admin
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/descriptor"
+	"github.com/weir-ratelimit/weir/internal/insight"
+	"github.com/weir-ratelimit/weir/internal/mask"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+const (
+	maxDescriptors = 32 // in a request, and entries in each
+	maxShown       = 500
+)
+
+// masked writes a descriptor as output may show it.
+func masked(entries []rules.Entry) string {
+	return mask.Short(descriptor.Format(each(entries, func(e rules.Entry) rules.Entry {
+		return rules.Entry{Key: e.Key, Value: mask.Value(e.Key, e.Value)}
+	})), maxShown)
+}
+
+func (a *api) subject(domain string, entries []rules.Entry) wire.Subject {
+	if len(entries) == 0 {
+		return wire.Subject{Domain: domain}
+	}
+	return wire.Subject{Domain: domain, Client: masked(entries), Ref: a.Sealer.Seal(domain, entries)}
+}
+
+// domain finds a domain of the rules in force, or without a name their only one.
+func (a *api) domain(name string) (*rules.Domain, error) {
+	set := a.Limiter.Rules()
+	if name == "" {
+		var err error
+		if name, err = descriptor.OnlyDomain(set); err != nil {
+			return nil, invalid("%v; name one as `domain`", err)
+		}
+	}
+	if d := set.Domain(name); d != nil {
+		return d, nil
+	}
+	return nil, invalid("the rules have no domain %s; they have %s", quoted(name), strings.Join(descriptor.Domains(set), ", "))
+}
+
+// resolve reads the domain and the descriptors that a caller names, by text or by a ref.
+func (a *api) resolve(who wire.Client) (*rules.Domain, [][]rules.Entry, error) {
+	var all [][]rules.Entry
+	if who.Ref != "" {
+		domain, entries, err := a.Sealer.Open(who.Ref)
+		switch {
+		case errors.Is(err, insight.ErrBadRef):
+			return nil, nil, invalid("%v", err)
+		case err != nil:
+			return nil, nil, err
+		case len(who.Descriptors) > 0:
+			return nil, nil, invalid("give a descriptor or a ref, not both")
+		case who.Domain != "" && who.Domain != domain:
+			return nil, nil, invalid("the ref is of the domain %s; leave `domain` out", quoted(domain))
+		}
+		who.Domain, all = domain, append(all, entries)
+	}
+	for i, text := range who.Descriptors {
+		entries, err := descriptor.Parse(text)
+		if err != nil {
+			return nil, nil, invalid("descriptor %d: %v", i+1, err)
+		}
+		if i >= maxDescriptors || len(entries) > maxDescriptors {
+			return nil, nil, invalid("give at most %d descriptors, of at most %[1]d entries each", maxDescriptors)
+		}
+		all = append(all, entries)
+	}
+	d, err := a.domain(who.Domain)
+	return d, all, err
+}
+
+// request is what Envoy would send for a client.
+func (a *api) request(who wire.Client) (limiter.Request, error) {
+	if who.Ref == "" && len(who.Descriptors) == 0 {
+		return limiter.Request{}, invalid(`name the client by a descriptor, such as "api_key=k1", or by a ref`)
+	}
+	d, all, err := a.resolve(who)
+	if err != nil {
+		return limiter.Request{}, err
+	}
+	return limiter.Request{Domain: d.Name, Descriptors: each(all, func(entries []rules.Entry) limiter.Descriptor {
+		return limiter.Descriptor{Entries: entries}
+	})}, nil
+}
+
+// pickEntry returns the entry with a key, or without a key the only one.
+func pickEntry(entries []rules.Entry, key string) (rules.Entry, error) {
+	at := slices.IndexFunc(entries, func(e rules.Entry) bool { return e.Key == key || key == "" && len(entries) == 1 })
+	if at >= 0 {
+		return entries[at], nil
+	}
+	if key == "" {
+		return rules.Entry{}, invalid("the ref stands for %s; pick one entry as `key`", masked(entries))
+	}
+	return rules.Entry{}, invalid("the ref stands for %s, which has no key %s", masked(entries), quoted(key))
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/weir-ratelimit/weir/internal/admin"
+	"github.com/weir-ratelimit/weir/internal/console"
+	"github.com/weir-ratelimit/weir/internal/tlsfiles"
+)
+
+// AdminConfig says who may use the admin listener, and how.
+type AdminConfig struct {
+	Tokens    string // a file; without it, only this machine is served
+	Cert, Key string // PEM files that turn TLS on
+}
+
+// openAdmin returns the admin listener's handler, and its TLS config or nil.
+func (s *Server) openAdmin(address string, access AdminConfig) (handler http.Handler, secure *tls.Config, err error) {
+	cfg := admin.Config{
+		Replica: s.name, Limiter: s.limiter, Control: s.control, History: s.history, Sealer: s.sealer,
+		View: s.insight.View, Store: s.storeProbe.State, Console: console.Handler(), Log: s.log,
+	}
+	if access.Tokens != "" {
+		if cfg.Tokens, err = admin.OpenTokens(access.Tokens, s.log); err != nil {
+			return nil, nil, fmt.Errorf("cannot read --admin-tokens: %w", err)
+		}
+	}
+	if access.Cert != "" || access.Key != "" {
+		if secure, err = tlsfiles.Server(tlsfiles.Options{Cert: access.Cert, Key: access.Key, OnReload: logTLSReload(s.log)}); err != nil {
+			return nil, nil, fmt.Errorf("cannot set up TLS for the admin listener (--admin-cert, --admin-key): %w", err)
+		}
+		secure.NextProtos = []string{"http/1.1"}
+	}
+	switch {
+	case !isExposed(address):
+	case cfg.Tokens == nil:
+		return nil, nil, fmt.Errorf("--admin %s would let other machines change limits; give --admin-tokens, or use a loopback address or a Unix socket", address)
+	case secure == nil:
+		s.log.Warn("admin tokens cross the network in clear text; --admin-cert and --admin-key turn TLS on")
+	}
+	return admin.Handler(cfg), secure, nil
+}
+
+// isExposed reports whether other machines could reach an address. One that
+// cannot be resolved is left for listen to report.
+func isExposed(address string) bool {
+	if address == "" || strings.HasPrefix(address, unixScheme) {
+		return false
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	return err == nil && !admin.Local(resolved)
+}
+
+func withTLS(listener net.Listener, config *tls.Config) net.Listener {
+	if config == nil {
+		return listener
+	}
+	return tls.NewListener(listener, config)
+}
