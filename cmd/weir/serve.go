@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/server"
+	"github.com/weir-ratelimit/weir/internal/tracing"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
 
@@ -50,6 +51,10 @@ WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 	logging := addLogFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var err error
+		if cfg.Tracing, err = tracing.FromEnvironment(os.Getenv); err != nil {
+			return err
+		}
 		cfg.Log = logging.logger()
 		quietRedisClient(cfg.Log)
 		return serve(cmd.Context(), cfg, drain)

@@ -15,6 +15,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/metrics"
 	"github.com/weir-ratelimit/weir/internal/reload"
+	"github.com/weir-ratelimit/weir/internal/tracing"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -36,6 +37,7 @@ type Config struct {
 	Listen      Addresses
 	GRPC        GRPCConfig
 	Admin       AdminConfig
+	Tracing     tracing.Config
 	Log         *logrus.Logger
 }
 
@@ -51,6 +53,7 @@ type Server struct {
 	metrics   *metrics.Metrics
 	unmatched *metrics.Unmatched
 	watcher   *reload.Watcher
+	tracer    *tracing.Tracer
 	bound     Addresses
 	ports     []port
 	grpc      *envoy.GRPCServer
@@ -74,7 +77,12 @@ func New(cfg Config) (*Server, error) {
 	}
 	s.openInsight(cfg)
 	s.metrics.WatchStores(s.limiter.Stats)
+	if err := s.startTracing(cfg.Tracing); err != nil {
+		s.control.Close()
+		return nil, errors.Join(err, s.limiter.Close())
+	}
 	if err := s.bind(cfg.Listen, cfg.Admin, cfg.GRPC); err != nil {
+		s.stopTracing(context.Background())
 		s.control.Close()
 		return nil, errors.Join(err, s.limiter.Close())
 	}
@@ -92,7 +100,7 @@ func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig
 	if err != nil {
 		return err
 	}
-	service := envoy.NewService(s.limiter, s.metrics.Decisions, s.unmatched, s.insight, &storeErrorLog{s.log, newThrottle()})
+	service := envoy.NewService(s.tracer.Checker(s.limiter), s.metrics.Decisions, s.unmatched, s.insight, &storeErrorLog{s.log, newThrottle()})
 	listeners, err := listenAll(namedAddress{"gRPC", want.GRPC}, namedAddress{"HTTP", want.HTTP}, namedAddress{"admin", want.Admin})
 	if err != nil {
 		return err
@@ -101,7 +109,7 @@ func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig
 	s.grpc = envoy.NewGRPCServer(service, panics.recovered, options...)
 	s.ports = []port{
 		{listeners[0], s.grpc},
-		{listeners[1], newHTTPServer(panics.guard(s.publicRoutes(service)), s.log)},
+		{listeners[1], newHTTPServer(panics.guard(s.publicRoutes(s.tracer.Handler(service))), s.log)},
 		{withTLS(listeners[2], adminTLS), newHTTPServer(panics.guard(adminRoutes), s.log)},
 	}
 	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1]), Admin: addressOf(listeners[2])}
@@ -170,4 +178,5 @@ func (s *Server) shutdown(ctx context.Context) {
 		p.server.Shutdown(grace)
 		cancel()
 	}
+	s.stopTracing(ctx)
 }

@@ -45,9 +45,11 @@ func StartWeir(t testing.TB, options WeirOptions) *Weir {
 }
 
 // Environ returns the environment plus extra, without the developer's own
-// WEIR_ settings, which could point a test at a Redis that matters.
+// WEIR_ and OTEL_ settings, which could point a test at a server that matters.
 func Environ(extra ...string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "WEIR_") })
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, "WEIR_") || strings.HasPrefix(pair, "OTEL_")
+	})
 	return append(env, extra...)
 }
 
