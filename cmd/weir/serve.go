@@ -36,6 +36,7 @@ WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 	flags.StringVar(&cfg.Rules, "rules", "rules", "`path` of a rule file, or of a folder of them")
 	flags.Var(parsed(&cfg.RuleOptions.DefaultAlgorithm, "name", bucket.ParseAlgorithm), "default-algorithm", "algorithm of limits that name none")
 	addStoreFlags(flags, &cfg.Limiter)
+	flags.StringVar(&cfg.ControlDB, "control-db", "", "`URL` of PostgreSQL for run-time changes; without it they are kept with the buckets")
 	flags.StringVar(&cfg.Listen.GRPC, "grpc", "127.0.0.1:8081", "`address` for Envoy's calls: HOST:PORT or unix:///path")
 	flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics and /json")
 	flags.StringVar(&cfg.Listen.Admin, "admin", "127.0.0.1:6070", "`address` for the admin API, the console and /debug/pprof/")

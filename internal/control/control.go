@@ -78,6 +78,16 @@ type Status struct {
 
 // Open does not wait for the store. Call SetFiles, Load and Run, and at last Close.
 func Open(cfg Config) (*Store, error) {
+	switch {
+	case cfg.Database != "":
+		database, err := newPostgres(cfg.Database)
+		if err != nil {
+			return nil, err
+		}
+		return newStore(cfg, "postgres", database), nil
+	case cfg.Redis != nil:
+		return newStore(cfg, "redis", newRedis(cfg.Redis, cfg.RedisPrefix)), nil
+	}
 	return newStore(cfg, "memory", newMemory()), nil
 }
 

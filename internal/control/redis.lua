@@ -1,0 +1,87 @@
+-- The control store's operations. ARGV[1] names one, and the rest are its arguments.
+-- Each returns a list of strings; a write returns an empty one unless it was turned down.
+local state, audit, reports, report_expiries, versions, version_order = unpack(KEYS)
+local operations = {}
+
+local function now_ms()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+-- pairs_of lists the fields that the hash has, each followed by its value.
+local function pairs_of(hash, fields)
+  local found = {}
+  for _, field in ipairs(fields) do
+    local value = redis.call('HMGET', hash, field)[1]
+    if value then
+      table.insert(found, field)
+      table.insert(found, value)
+    end
+  end
+  return found
+end
+
+function operations.record(record, most)
+  redis.call('LPUSH', audit, record)
+  redis.call('LTRIM', audit, 0, most - 1)
+  return {}
+end
+
+function operations.records(limit)
+  return redis.call('LRANGE', audit, 0, limit - 1)
+end
+
+function operations.swap(old, stamp, document, record, most_records, channel)
+  if (redis.call('HMGET', state, 'stamp')[1] or '') ~= old then
+    return {'conflict'}
+  end
+  -- Redis undoes nothing, so a missing right must show before the first write.
+  local allowed = redis.acl_check_cmd
+  if allowed and not (allowed('HSET', state, '', '') and allowed('LPUSH', audit, '') and allowed('LTRIM', audit, '0', '0')) then
+    return redis.error_reply('NOPERM a change needs HSET, LPUSH and LTRIM')
+  end
+  redis.call('HSET', state, 'stamp', stamp, 'document', document)
+  if record ~= '' then
+    operations.record(record, most_records)
+  end
+  redis.pcall('PUBLISH', channel, stamp) -- without it, the poll finds the change
+  return {}
+end
+
+function operations.report(replica, data, lifetime_ms, most)
+  local now = now_ms()
+  for _, gone in ipairs(redis.call('ZRANGE', report_expiries, '-inf', now, 'BYSCORE')) do
+    redis.call('HDEL', reports, gone)
+  end
+  redis.call('ZREMRANGEBYSCORE', report_expiries, '-inf', now)
+  if redis.call('ZCARD', report_expiries) >= tonumber(most) and not redis.call('HMGET', reports, replica)[1] then
+    return {'full'}
+  end
+  redis.call('ZADD', report_expiries, now + lifetime_ms, replica)
+  redis.call('HSET', reports, replica, data)
+  local last = redis.call('ZRANGE', report_expiries, -1, -1, 'WITHSCORES')[2]
+  redis.call('PEXPIREAT', reports, last)
+  redis.call('PEXPIREAT', report_expiries, last)
+  return {}
+end
+
+function operations.reports()
+  return pairs_of(reports, redis.call('ZRANGE', report_expiries, now_ms() + 1, '+inf', 'BYSCORE'))
+end
+
+function operations.version(hash, data, most)
+  redis.call('LREM', version_order, 0, hash)
+  redis.call('LPUSH', version_order, hash)
+  redis.call('HSET', versions, hash, data)
+  for _, old in ipairs(redis.call('LRANGE', version_order, most, -1)) do
+    redis.call('HDEL', versions, old)
+  end
+  redis.call('LTRIM', version_order, 0, most - 1)
+  return {}
+end
+
+function operations.versions()
+  return pairs_of(versions, redis.call('LRANGE', version_order, 0, -1))
+end
+
+return operations[ARGV[1]](unpack(ARGV, 2))
