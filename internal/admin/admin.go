@@ -44,9 +44,11 @@ func Handler(cfg Config) http.Handler {
 	for _, r := range a.routes() {
 		if byPath[r.path] == nil {
 			byPath[r.path] = map[string]route{}
-			mux.Handle(wire.Prefix+r.path, a.serveRoutes(byPath[r.path]))
 		}
 		byPath[r.path][r.method] = r
+	}
+	for path, routes := range byPath {
+		mux.Handle(wire.Prefix+path, a.serveRoutes(routes))
 	}
 	mux.Handle("GET "+wire.Prefix+"/openapi.yaml", a.authorized(http.HandlerFunc(serveDocument)))
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
