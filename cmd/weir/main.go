@@ -24,9 +24,20 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newServeCommand(), newCheckCommand(), newDiffCommand(), newVersionCommand())
-	root.AddCommand(newTestCommand(), newExplainCommand(), newAskCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	group("Run:", newServeCommand(), newAskCommand())
+	group("Write rules:", newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
+	group("Help or stop a client:", newInspectCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
+		newWhitelistCommand(), newBlacklistCommand(), newTierCommand(), newExportCommand(), newBansCommand(), newLiftCommand())
+	group("Watch traffic:", newTrafficCommand(), newTopCommand(), newTenantsCommand(), newRefusalsCommand(), newShadowCommand(), newUnmatchedCommand())
+	group("Manage the fleet:", newStatusCommand(), newRulesCommand(), newVersionsCommand(), newRollbackCommand(), newAuditCommand())
+	root.AddCommand(newVersionCommand(), newOpenAPICommand())
 	addCompletions(root)
-	root.AddCommand(newSchemaCommand())
 	return root
 }

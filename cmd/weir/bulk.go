@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+// batchSize is the most items that the API takes in one request.
+const batchSize = 1000
+
+// An item is an argument, or a line of --file.
+type item struct{ text, place string }
+
+// addFileFlag returns a function that joins a command's arguments and the lines of --file.
+func addFileFlag(cmd *cobra.Command) func(args []string) ([]item, error) {
+	path := cmd.Flags().StringP("file", "f", "", "`file` with one more argument on each line, or - for standard input; # starts a comment line")
+	return func(args []string) (items []item, err error) {
+		for i, arg := range args {
+			items = append(items, item{arg, fmt.Sprintf("argument %d", i+1)})
+		}
+		if *path == "" {
+			return items, nil
+		}
+		var text []byte
+		if *path == "-" {
+			text, err = io.ReadAll(cmd.InOrStdin())
+		} else {
+			text, err = os.ReadFile(*path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--file: %w", err)
+		}
+		for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				items = append(items, item{line, fmt.Sprintf("line %d", i+1)})
+			}
+		}
+		if len(items) == 0 {
+			return nil, errors.New("--file holds no items")
+		}
+		return items, nil
+	}
+}
+
+// inBatches sends items in order. Each batch is stored whole or not at all, and an error says how far they got.
+func inBatches[Item any](items []Item, send func([]Item) error) error {
+	done := 0
+	for batch := range slices.Chunk(items, batchSize) {
+		if err := send(batch); err != nil && done > 0 {
+			return fmt.Errorf("the first %d of %d items are done, but the batch after them failed: %w", done, len(items), err)
+		} else if err != nil {
+			return err
+		}
+		done += len(batch)
+	}
+	return nil
+}
+
+// removeByID makes the command post the ids that it is given to path. check, if any, sees them first.
+func removeByID(r *remote, path, done string, check func(ids []string) error) *cobra.Command {
+	read := addFileFlag(r.cmd)
+	return r.change(func(args []string, reason string) error {
+		items, err := read(args)
+		if err != nil {
+			return err
+		}
+		var ids []string
+		for _, it := range items {
+			ids = append(ids, it.text)
+		}
+		if len(ids) == 0 {
+			return errors.New("give at least one id, or --file")
+		}
+		if check != nil {
+			if err := check(ids); err != nil {
+				return err
+			}
+		}
+		return r.remove(path, done, ids, reason)
+	})
+}
+
+func (r *remote) remove(path, done string, ids []string, reason string) error {
+	var total wire.Removed
+	err := inBatches(ids, func(batch []string) error {
+		answer, err := post[wire.Removed](r, path, wire.RemoveRequest{IDs: batch, Reason: reason})
+		if err == nil {
+			total.Removed += answer.Removed
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return r.print(total, func(p *terminal.Page) { p.Linef("%s %d of %d", done, total.Removed, len(ids)) })
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+// newEntriesCommand groups add with the commands that list and remove entries of the kinds.
+func newEntriesCommand(name, short string, add *cobra.Command, kinds ...string) *cobra.Command {
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group.AddCommand(add, newListCommand(name, kinds), newRemoveCommand(name, kinds))
+	return group
+}
+
+func newListCommand(name string, kinds []string) *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:     "list",
+		Short:   "List the entries made at run time, newest first",
+		Example: "  weir " + name + " list",
+	}).withDomainFilter().withRefs()
+	return r.run(func([]string) error {
+		all, err := r.allEntries(kinds)
+		if err != nil {
+			return err
+		}
+		return r.printEntries(all)
+	})
+}
+
+func newRemoveCommand(name string, kinds []string) *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:     "remove ID...",
+		Short:   "Remove entries by the ids that list shows",
+		Example: "  weir " + name + " remove 5f2c9a1e --reason 'no longer needed'",
+	})
+	// The API removes entries of any kind, so a mistaken id could unblock somebody.
+	return removeByID(r, "/entries/remove", "removed", func(ids []string) error {
+		all, err := r.allEntries(kinds)
+		if err != nil {
+			return err
+		}
+		listed := map[string]bool{}
+		for _, e := range all.Entries {
+			listed[e.ID] = true
+		}
+		if i := slices.IndexFunc(ids, func(id string) bool { return !listed[id] }); i >= 0 {
+			return fmt.Errorf("item %d is not an id that weir %s list shows; nothing was removed", i+1, name)
+		}
+		return nil
+	})
+}
+
+func (r *remote) allEntries(kinds []string) (*wire.Entries, error) {
+	all, query := &wire.Entries{Entries: []wire.Entry{}}, r.query()
+	query.Set("kind", strings.Join(kinds, ","))
+	query.Set("limit", strconv.Itoa(batchSize))
+	for {
+		query.Set("offset", strconv.Itoa(all.Total))
+		page, err := get[wire.Entries](r, "/entries", query)
+		if err != nil {
+			return nil, err
+		}
+		all.Entries = append(all.Entries, page.Entries...)
+		if all.Total = len(all.Entries); all.Total >= page.Total || len(page.Entries) == 0 {
+			return all, nil
+		}
+	}
+}
+
+// addEntries makes the command add a copy of like for --ref, and one for each
+// argument and line of --file, which aim reads into it.
+func addEntries(r *remote, like *wire.NewEntry, aim func(e *wire.NewEntry, text string) error) *cobra.Command {
+	flags, read := r.cmd.Flags(), addFileFlag(r.cmd)
+	flags.StringVar(&like.Domain, "domain", "", domainUsage)
+	ref := flags.String("ref", "", "a row's `ref`, in place of an argument")
+	return r.change(func(args []string, reason string) error {
+		items, err := read(args)
+		if err != nil {
+			return err
+		}
+		if flags.Changed("ref") && *ref == "" {
+			return errors.New("--ref is empty")
+		}
+		var entries []wire.NewEntry
+		for _, it := range items {
+			e := *like
+			if err := aim(&e, it.text); err != nil {
+				return fmt.Errorf("%s: %w", it.place, err)
+			}
+			entries = append(entries, e)
+		}
+		// An override for a named limit needs no client.
+		if e := *like; *ref != "" || len(entries) == 0 && e.Limit != "" {
+			e.Ref = *ref
+			entries = append(entries, e)
+		}
+		if len(entries) == 0 {
+			return fmt.Errorf("say what to add: an argument, --file or --ref (see %s --help)", r.cmd.CommandPath())
+		}
+		added := &wire.Entries{}
+		err = inBatches(entries, func(batch []wire.NewEntry) error {
+			answer, err := post[wire.Entries](r, "/entries", wire.AddRequest{Entries: batch, Reason: reason})
+			if err == nil {
+				added.Entries = append(added.Entries, answer.Entries...)
+				added.Total = len(added.Entries)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return r.printEntries(added)
+	})
+}
+
+func (r *remote) printEntries(answer *wire.Entries) error {
+	return r.print(answer, func(p *terminal.Page) { r.layEntries(p, answer.Entries, "no entries") })
+}
+
+func (r *remote) layEntries(p *terminal.Page, entries []wire.Entry, none string) {
+	terminal.Table(p, r.heading("ID KIND DOMAIN CLIENT EFFECT EXPIRES AUTHOR REASON"), none, entries, func(e wire.Entry) []any {
+		return []any{e.ID, e.Kind, e.Domain, e.Client, e.Summary, e.Expires, e.Author, e.Reason, e.Ref}
+	})
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+func newInspectCommand() *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:   "inspect DESCRIPTOR...",
+		Short: "Show whether a client's next request would pass, and why",
+		Long: `Show whether a client's next request would pass, and why. It spends nothing.
+
+Each argument is one descriptor of the request.
+
+Exit codes: 0 it would pass, 1 it would be refused, 2 no answer.`,
+		Example: `  weir inspect 'api_key=k1, endpoint=/search' remote_address=198.51.100.7`,
+	}).withRefs()
+	client := addClientFlags(r.cmd)
+	cost := r.cmd.Flags().Uint64("cost", 1, "cost of the imagined request")
+	explain := r.cmd.Flags().Bool("explain", false, "also show the way through the rules")
+	return r.run(func(args []string) error {
+		who, err := client(args)
+		if err != nil {
+			return err
+		}
+		found, err := post[wire.Lookup](r, "/clients/lookup", wire.LookupRequest{Client: who, Cost: *cost})
+		if err != nil {
+			return err
+		}
+		err = r.print(found, func(p *terminal.Page) {
+			p.Linef("%s", found.Summary)
+			terminal.Table(p, r.heading("LIMIT CLIENT RATE LEFT STATE RULE"), "", found.Buckets, func(b wire.Bucket) []any {
+				return []any{b.Limit, b.Client, b.Rate, left(b), state(b), b.Position, b.Ref}
+			})
+			r.layEntries(p, found.Entries, "")
+			r.layBans(p, found.Bans, "")
+			// Without buckets, only the rules can say why.
+			if found.Explanation != nil && (*explain || len(found.Buckets) == 0) {
+				p.Gap()
+				p.Text(found.Explanation.String())
+			}
+		})
+		if err == nil && !found.Allowed {
+			return errFindings
+		}
+		return err
+	})
+}
+
+func left(b wire.Bucket) string {
+	if b.Remaining < 0 {
+		return "unknown"
+	}
+	return fmt.Sprintf("%d of %d", b.Remaining, b.Capacity)
+}
+
+func state(b wire.Bucket) string {
+	text := "ok"
+	if b.Exceeded {
+		text = "refuses"
+	}
+	if b.Exceeded && b.RetryAfterSeconds > 0 {
+		text += " for " + wholeSeconds(b.RetryAfterSeconds).String()
+	}
+	if b.Shadow {
+		text += " (shadow)"
+	}
+	if b.Degraded {
+		text += " (without the store)"
+	}
+	return text
+}
+
+func wholeSeconds(seconds float64) time.Duration {
+	return time.Duration(math.Ceil(seconds)) * time.Second
+}

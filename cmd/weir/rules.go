@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+func newRulesCommand() *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:     "rules",
+		Short:   "Show the rules in force, with their hits",
+		Example: "  weir rules",
+	}).withDomainFilter()
+	return report(r, "/rules", func(p *terminal.Page, answer *wire.Rules) {
+		p.Linef("rules %s", answer.Hash)
+		for _, d := range answer.Domains {
+			p.Gap()
+			p.Linef("domain %s: %s matching, %d whitelisted, %d blacklisted", d.Name, d.Matching, d.Whitelist, d.Blacklist)
+			if d.TiersFrom != "" {
+				p.Linef("tiers from %s: %s", d.TiersFrom, strings.Join(d.Tiers, ", "))
+			}
+			terminal.Table(p, "NODE LIMIT RATE ALLOWED REFUSED RULE", "", treeRows(d.Nodes, ""), func(row []any) []any { return row })
+			layOmitted(p, d.Omitted)
+		}
+	})
+}
+
+// treeRows has a row for each limit, and one for each node without any.
+func treeRows(nodes []wire.Node, indent string) (rows [][]any) {
+	for _, n := range nodes {
+		name := indent + n.Name
+		if n.Cost != nil {
+			name += fmt.Sprintf(" (cost %d)", *n.Cost)
+		}
+		if n.Unlimited {
+			rows = append(rows, []any{name, "", "unlimited", "", "", n.Position})
+		} else if len(n.Limits) == 0 {
+			rows = append(rows, []any{name, "", "", "", "", n.Position})
+		}
+		for _, l := range n.Limits {
+			if l.Shadow {
+				l.Rate += " (shadow)"
+			}
+			rows = append(rows, []any{name, l.Limit, l.Rate, l.Allowed, l.Refused, n.Position})
+		}
+		rows = append(rows, treeRows(n.Children, indent+"  ")...)
+	}
+	return rows
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+func newShadowCommand() *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:     "shadow",
+		Short:   "Show what each shadow limit would have refused",
+		Example: "  weir shadow",
+	}).withDomainFilter().withRows(20).withRefs()
+	return report(r, "/shadow", func(p *terminal.Page, answer *wire.Shadow) {
+		terminal.Table(p, "DOMAIN LIMIT CHECKED WOULD-REFUSE", "no shadow limits", answer.Limits, func(l wire.ShadowLimit) []any {
+			return []any{l.Domain, l.Limit, l.Checked, l.WouldRefuse}
+		})
+		var clients []wire.Usage
+		for _, l := range answer.Limits {
+			clients = append(clients, l.Clients...)
+		}
+		r.layUsage(p, clients, "")
+	})
+}

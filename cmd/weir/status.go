@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+// A status is the fleet as one replica sees it.
+type status struct {
+	Identity *wire.Identity `json:"identity"`
+	Replicas []wire.Replica `json:"replicas"`
+	Store    *wire.Store    `json:"store"`
+	Problems []string       `json:"problems"`
+}
+
+func newStatusCommand() *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:   "status",
+		Short: "Show the replicas, their rules and the stores",
+		Long: `Show the replicas, their rules and the stores.
+
+Exit codes: 0 all is well, 1 a reload failed, replicas differ or a store is in
+trouble, 2 no answer.`,
+		Example: "  weir status",
+	})
+	return r.run(func([]string) (err error) {
+		s := status{Problems: []string{}}
+		if s.Identity, err = get[wire.Identity](r, "/whoami", nil); err != nil {
+			return err
+		}
+		if s.Store, err = get[wire.Store](r, "/store", nil); err != nil {
+			return err
+		}
+		// Replicas report through a store, and its state matters most when that is away.
+		if fleet, err := get[wire.Replicas](r, "/replicas", nil); err != nil {
+			s.Problems = append(s.Problems, "cannot list the replicas: "+err.Error())
+		} else {
+			s.Replicas = fleet.Replicas
+		}
+		s.findProblems()
+		if err = r.print(s, s.lay); err == nil && len(s.Problems) > 0 {
+			return errFindings
+		}
+		return err
+	})
+}
+
+func (s *status) findProblems() {
+	found := func(format string, args ...any) { s.Problems = append(s.Problems, fmt.Sprintf(format, args...)) }
+	if slices.ContainsFunc(s.Replicas, func(r wire.Replica) bool { return r.Hash != s.Replicas[0].Hash }) {
+		found("the replicas have different rules")
+	}
+	for _, r := range s.Replicas {
+		if r.ReloadError != "" {
+			found("%s rejected its latest rules: %s", r.Name, r.ReloadError)
+		}
+	}
+	for _, shard := range s.Store.Shards {
+		if shard.Error != "" || shard.Breaker == "open" {
+			found("Redis at %s: %s", shard.Address, cmp.Or(shard.Error, "the breaker is open"))
+		}
+	}
+	if s.Store.Control.Error != "" {
+		found("the store of run-time changes: %s", s.Store.Control.Error)
+	}
+}
+
+func (s *status) lay(p *terminal.Page) {
+	access := map[bool]string{false: "read-only", true: "read-write"}
+	p.Linef("asked %s as %s (%s)", s.Identity.Replica, s.Identity.Name, access[s.Identity.CanWrite])
+	p.Linef("buckets: in %s; %d in this replica's memory, %d evicted", s.Store.Kind, s.Store.Buckets, s.Store.Evictions)
+	p.Linef("run-time entries: %d, in %s", s.Store.Control.Entries, s.Store.Control.Kind)
+	terminal.Table(p, "REPLICA RULES STARTED SEEN", "", s.Replicas, func(r wire.Replica) []any {
+		return []any{r.Name, r.Hash, r.Started, r.Seen}
+	})
+	terminal.Table(p, "REDIS BREAKER KEYS MEMORY EVICTED REPLICAS LAG", "", s.Store.Shards, func(shard wire.Shard) []any {
+		memory := fmt.Sprintf("%.1f MiB", float64(shard.MemoryBytes)/(1<<20))
+		if shard.MaxMemoryBytes > 0 {
+			memory += fmt.Sprintf(" of %.1f", float64(shard.MaxMemoryBytes)/(1<<20))
+		}
+		return []any{shard.Address, shard.Breaker, shard.Keys, memory, shard.EvictedKeys, shard.Replicas, wholeSeconds(shard.ReplicationLagSeconds)}
+	})
+	terminal.Table(p, "PROBLEMS", "no problems", s.Problems, func(problem string) []any { return []any{problem} })
+}

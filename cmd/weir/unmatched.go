@@ -1,0 +1,21 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/terminal"
+)
+
+func newUnmatchedCommand() *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:     "unmatched",
+		Short:   "Show the shapes of descriptors that met no rule",
+		Example: "  weir unmatched",
+	}).withDomainFilter().withRows(20)
+	return report(r, "/unmatched", func(p *terminal.Page, answer *wire.Unmatched) {
+		terminal.Table(p, "DOMAIN SHAPE COUNT", "every descriptor met a rule", answer.Shapes, func(s wire.Shape) []any {
+			return []any{s.Domain, s.Shape, s.Count}
+		})
+	})
+}
