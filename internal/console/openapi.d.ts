@@ -116,6 +116,7 @@ export interface Entry {
   kind: string;
   limit?: string;
   multiplier?: number;
+  problem?: string;
   rate?: string;
   reason: string;
   ref: string;
@@ -143,6 +144,7 @@ export interface ExplainedLimit {
   count: number;
   name: string;
   on_failure: string;
+  penalty?: string;
   period_seconds: number;
   position?: string;
   shadow: boolean;
@@ -246,7 +248,9 @@ export interface Problem {
   message: string;
 }
 export interface Ranking {
+  partial: boolean;
   rows: Usage[];
+  sampled: boolean;
   window_seconds: number;
 }
 export interface Refusal {
@@ -277,6 +281,7 @@ export interface Replica {
   started: string;
 }
 export interface Replicas {
+  partial: boolean;
   replicas: Replica[];
 }
 export interface Reset {
@@ -311,6 +316,7 @@ export interface Shape {
   count: number;
   domain: string;
   shape: string;
+  unknown_domain: boolean;
 }
 export interface Shard {
   address: string;
@@ -361,6 +367,7 @@ export interface Version {
   on_disk: boolean;
 }
 export interface Versions {
+  partial: boolean;
   rollback?: Entry;
   versions: Version[];
 }

@@ -66,7 +66,7 @@ func TestConsole(t *testing.T) {
 		b.choose("Raise limit")
 		b.fill("New limit", "plenty")
 		b.fill("Reason", "launch day"+kb.Enter)
-		b.see("dialog [role=alert]", "plenty")
+		b.see("dialog [role=alert]", "write a rate like")
 		b.fill("New limit", "10/day"+kb.Enter) // Tab selects the field's text, and the reason is still there
 		b.see(".verdict h2", "Allowed")
 		b.see("td", "8 of 10")

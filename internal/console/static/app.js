@@ -84,10 +84,10 @@ async function refresh() {
   update(problem, [error]);
   drawShell(view);
   if (children) {
-    const first = !content.querySelector("[autofocus]");
+    const before = content.querySelector("[autofocus]");
     update(content, children); // after an error the last good view stays
     const field = content.querySelector("[autofocus]");
-    if (first && field instanceof HTMLElement) field.focus();
+    if (field !== before && field instanceof HTMLElement) field.focus();
   }
   if (!paused && !document.hidden && view !== signInView) refreshTimer = setTimeout(refresh, refreshMillis);
 }

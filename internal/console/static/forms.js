@@ -84,6 +84,7 @@ export function ask({ title, about, verb, fields, submit }) {
   );
   document.body.append(dialog);
   dialog.showModal();
+  if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
 }
 
 /** Has the shell show the message and refresh the view. @param {string} message */
