@@ -95,7 +95,7 @@ func (e *entry) decide(b *store.Bucket, now time.Duration) source {
 		return fromStore
 	}
 	at := e.offset.Add(now)
-	b.Result = store.Result{Now: at, State: b.Limit.Advance(e.state, at, b.Always)}
+	b.Result = store.Result{Now: at, State: b.Advance(e.state, at)}
 	if !b.Strict && e.lease.covers(b.Cost, now) {
 		e.lease.left -= b.Cost
 		e.spend(b)

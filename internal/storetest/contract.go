@@ -31,6 +31,8 @@ func RunOnWrapper(t *testing.T, open func(t *testing.T, now func() time.Time) st
 		"a clock that goes back":           clockGoesBack,
 		"a batch is decided in order":      batchInOrder,
 		"racing callers get the limit":     racingCallers,
+		"spared when another refuses":      spared,
+		"a shared bucket may be overdrawn": overdrawn,
 		"counts of 0 and 2^53":             extremeCounts,
 		"an undo does not reach a new one": undoAfterTheWindow,
 	})
@@ -229,4 +231,23 @@ func leases(w world, fresh perMinute) {
 	w.passes(left(65), Costing(835, b))
 	w.passes(left(60), b)
 	w.passes(left(59), b)
+}
+
+func spared(w world, fresh perMinute) {
+	b := fresh(5)
+	b.Always, b.Spared = true, true
+	w.refuses(left(5, 0), b, fresh(0))
+	w.passes(left(4), b)
+	w.refuses(left(0), Costing(6, b))
+	w.passes(left(1), Costing(-3, b))
+}
+
+func overdrawn(w world, fresh perMinute) {
+	b := fresh(5)
+	elsewhere := Costing(7, b)
+	b.Shared, elsewhere.Always = true, true
+	w.refuses(left(0), elsewhere)
+	w.passes(left(0), Costing(-2, b))
+	w.refuses(left(0), b)
+	w.passes(left(1), Costing(-1, b))
 }

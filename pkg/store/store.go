@@ -47,6 +47,8 @@ type Bucket struct {
 	Cost   int64 // up to bucket.MaxCost; negative refunds, and 0 only checks
 	Shadow bool  // it cannot refuse; a cost that does not fit is left uncharged
 	Always bool  // it is charged whatever the verdict, into debt if need be
+	Spared bool  // with Always: except when its cost fits and another bucket refuses
+	Shared bool  // what others spend on it comes late, so it may be overdrawn without Always
 
 	Strict    bool // it is never leased
 	OnFailure Policy
@@ -86,12 +88,23 @@ func (b *Bucket) Refuses() bool { return b.Exceeded && !b.Shadow }
 
 // Charged reports whether the bucket pays its cost, given the request's verdict.
 func (b *Bucket) Charged(refused bool) bool {
-	return b.Cost > 0 && (b.Always || !refused && !b.Exceeded)
+	return b.Cost > 0 && (!refused && !b.Exceeded || b.Always && (b.Exceeded || !b.Spared))
+}
+
+// Advance is bucket.Limit.Advance with the debt that b may have. A shared token
+// bucket owes its capacity at most, so that a cut locks nobody out for long.
+func (b *Bucket) Advance(s bucket.State, now bucket.Instant) bucket.State {
+	if b.Shared && !b.Always && b.Limit.Algorithm == bucket.TokenBucket {
+		s.Spent = min(s.Spent, 2*float64(b.Limit.Capacity()))
+	}
+	return b.Limit.Advance(s, now, b.Always || b.Shared)
 }
 
 // Revocable reports whether b, given the verdict of those that were asked with
 // it, paid a cost that must go back if the request is refused elsewhere.
-func (b *Bucket) Revocable(refused bool) bool { return b.Err == nil && !b.Always && b.Charged(refused) }
+func (b *Bucket) Revocable(refused bool) bool {
+	return b.Err == nil && b.Charged(refused) && !b.Charged(true)
+}
 
 // Revoke takes b's lease away, and returns the refund of all that b was charged.
 func (b *Bucket) Revoke() Bucket {

@@ -103,7 +103,7 @@ func (s *Store) take(req store.Request) {
 // check reads a bucket, and applies it if it is a refund.
 func (s *Store) check(b *store.Bucket, now bucket.Instant) {
 	shard, id := s.locate(&b.Key)
-	b.Result = store.Result{Now: now, State: b.Limit.Advance(shard.get(id, now), now, b.Always)}
+	b.Result = store.Result{Now: now, State: b.Advance(shard.get(id, now), now)}
 	if b.Cost >= 0 {
 		b.Exceeded = !b.Limit.Fits(b.State, now, b.Cost)
 		return

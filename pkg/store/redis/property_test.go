@@ -56,6 +56,7 @@ func (h history) changeRule(b *store.Bucket) {
 		limit.Burst = pick[int64](h, 0, 0, 1, 25, bucket.MaxCount)
 	}
 	b.Limit, b.Shadow, b.Always = &limit, h.IntN(6) == 0, h.IntN(4) == 0
+	b.Spared, b.Shared = h.IntN(2) == 0, h.IntN(5) == 0
 }
 
 func (h history) cost(b store.Bucket) int64 {

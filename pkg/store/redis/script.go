@@ -59,7 +59,7 @@ func (c *call) command(ctx context.Context, s *Store, verb, script string) *gore
 func (c *call) add(s *Store, j *job, near bucket.Instant) {
 	c.jobs = append(c.jobs, j)
 	buckets := j.buckets
-	if b := &buckets[0]; len(buckets) == 1 && b.Limit.Algorithm == bucket.TokenBucket && b.Cost > 0 && b.Lease == 0 && !b.Always {
+	if b := &buckets[0]; len(buckets) == 1 && b.Limit.Algorithm == bucket.TokenBucket && b.Cost > 0 && b.Lease == 0 && chargeMode(b) == whenAllowed {
 		c.addToRun(s, b)
 		return
 	}
@@ -67,7 +67,7 @@ func (c *call) add(s *Store, j *job, near bucket.Instant) {
 	in := binary.LittleEndian.AppendUint16(c.input, uint16(len(buckets)))
 	for i := range buckets {
 		b, l := &buckets[i], buckets[i].Limit
-		in = append(in, byte(l.Algorithm), byte(l.Align), flag(b.Shadow), flag(b.Always))
+		in = append(in, byte(l.Algorithm), byte(l.Align), flag(b.Shadow), chargeMode(b))
 		in = binary.LittleEndian.AppendUint16(in, c.keyIndex(s, b))
 		extra := float64(b.Lease)
 		if b.Cost < 0 {
@@ -81,6 +81,26 @@ func (c *call) add(s *Store, j *job, near bucket.Instant) {
 		}
 	}
 	c.input = in
+}
+
+// The script's modes of charging.
+const (
+	whenAllowed byte = iota
+	shared
+	always
+	spared
+)
+
+func chargeMode(b *store.Bucket) byte {
+	switch {
+	case b.Always && b.Spared:
+		return spared
+	case b.Always:
+		return always
+	case b.Shared:
+		return shared
+	}
+	return whenAllowed
 }
 
 // A run is requests in a row that each charge one token bucket, at one cost and limit.

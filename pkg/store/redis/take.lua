@@ -15,7 +15,7 @@
 --
 -- A record's extra is the window of a refund, or the lease that a charge asks for.
 -- Times are microseconds since 1970. A stored value is STATE, then a log's ENTRY records.
-local CHARGE = '<BBBBHddddd' -- algorithm, align, shadow, always, key, count, period, capacity, cost, extra
+local CHARGE = '<BBBBHddddd' -- algorithm, align, shadow, mode, key, count, period, capacity, cost, extra
 local RUN = '<Hdddd' -- requests, count, period, capacity, cost
 local BOUNDS = '<ddd' -- the ends of three calendar windows around the caller's time
 local STATE, STATE_SIZE = '<ddd', 24 -- at, spent, carry
@@ -23,6 +23,7 @@ local ENTRY, ENTRY_SIZE = '<dd', 16 -- at, cost
 
 local TOKEN_BUCKET, FIXED_WINDOW, SLIDING_COUNTER, SLIDING_LOG = 0, 1, 2, 3
 local FIRST_REQUEST, CALENDAR = 1, 2
+local WHEN_ALLOWED, SHARED, ALWAYS, SPARED = 0, 1, 2, 3 -- modes
 local MAX_SPENT, MAX_COST, HORIZON = 11, 2 ^ 57, 100 * 365 * 86400e6
 local EXACT_ENTRIES, SUMMARY_ENTRIES = 1024, 32
 
@@ -194,14 +195,15 @@ local function advance(b, value)
   if algorithm == SLIDING_LOG then
     b.at, b.spent, b.carry, b.log = at, spent, 0, value and value:sub(STATE_SIZE + 1) or ''
     drop_old(b)
-    if b.spent > capacity and not b.always then trim(b) end
+    if b.spent > capacity and b.mode == WHEN_ALLOWED then trim(b) end
     return capacity - b.spent
   end
 
-  if spent > capacity and not b.always then spent = capacity end
+  if spent > capacity and b.mode == WHEN_ALLOWED then spent = capacity end
   local overlap = 0
   if algorithm == TOKEN_BUCKET then
-    if spent > MAX_SPENT * capacity then spent = MAX_SPENT * capacity end
+    local most = (b.mode == SHARED and 2 or MAX_SPENT) * capacity
+    if spent > most then spent = most end
     if now > at then
       if spent > 0 then
         local progress = (now - at) * b.count + carry
@@ -273,13 +275,12 @@ while pos <= #input do
 
   for i = 1, size do
     local b = buckets[i] or {
-      algorithm = 0, align = 0, always = false, key = 0, count = 0, period = 0, capacity = 0, cost = 0,
+      algorithm = 0, align = 0, mode = 0, key = 0, count = 0, period = 0, capacity = 0, cost = 0,
       extra = 0, at = 0, spent = 0, carry = 0, room = 0, exceeded = false,
     }
     buckets[i] = b
-    local shadow, always
-    b.algorithm, b.align, shadow, always, b.key, b.count, b.period, b.capacity, b.cost, b.extra, pos = read(CHARGE, input, pos)
-    b.always = always == 1
+    local shadow
+    b.algorithm, b.align, shadow, b.mode, b.key, b.count, b.period, b.capacity, b.cost, b.extra, pos = read(CHARGE, input, pos)
     if b.align == CALENDAR then b.end1, b.end2, b.end3, pos = read(BOUNDS, input, pos) end
 
     local room = advance(b, values[b.key])
@@ -294,7 +295,7 @@ while pos <= #input do
   for i = 1, size do
     local b, state = buckets[i], nil
     local verdict = b.exceeded and '\1' or '\0'
-    if b.cost > 0 and (b.always or not refused and not b.exceeded) then
+    if b.cost > 0 and (not refused and not b.exceeded or b.mode == ALWAYS or b.mode == SPARED and b.exceeded) then
       spend(b, b.cost)
       if b.extra > 0 and not refused and not b.exceeded then
         local spare = min(b.extra, floor((b.room - b.cost) / 16))
