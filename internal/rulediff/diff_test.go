@@ -3,6 +3,7 @@ package rulediff
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,8 +52,9 @@ func TestCompare(t *testing.T) {
 func TestEveryFieldOfALimitIsCompared(t *testing.T) {
 	before := load(t, "descriptors: [{key: k, rate_limit: 10/s}]").Domain("api").Nodes[0].Limits[0]
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[rules.Limit]()) {
-		if !field.IsExported() || field.Anonymous || field.Name == "Overrides" || field.Name == "Position" || field.Name == "Label" {
-			continue // no file sets Overrides, and the last two follow from where the limit stands
+		// No file sets the first two, and the rest follow from where the limit stands.
+		if !field.IsExported() || field.Anonymous || slices.Contains([]string{"Overrides", "Spared", "Quota", "Position", "Label"}, field.Name) {
+			continue
 		}
 		after := *before
 		alter(t, reflect.ValueOf(&after).Elem().FieldByIndex(field.Index))

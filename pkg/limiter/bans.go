@@ -9,6 +9,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/penalty"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
+	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
 // ErrNoBan is Lift's error for an ID that names no ban in force.
@@ -65,6 +66,17 @@ func (l *Limiter) markBans(d *Decision) (found bool) {
 		}
 	}
 	return found
+}
+
+// refuseBanned applies only the refunds and costs that apply regardless.
+func (l *Limiter) refuseBanned(ctx context.Context, d *Decision) {
+	asked := &d.work.batch[0]
+	asked.Buckets = slices.DeleteFunc(asked.Buckets, func(b store.Bucket) bool { return b.Cost >= 0 && !b.Charged(true) })
+	if len(asked.Buckets) > 0 {
+		l.take(ctx, d.work.batch[:])
+	}
+	d.Outcomes = slices.DeleteFunc(d.Outcomes, func(o Outcome) bool { return !o.Banned })
+	d.concludeBanned()
 }
 
 // concludeBanned refuses the request for the bans that markBans found.

@@ -56,7 +56,7 @@ func (d *Decision) Allowed() bool { return d.Reason < OverLimit }
 
 // A Status is the verdict on one descriptor.
 type Status struct {
-	Refused     bool
+	Refused     bool     // in quota mode, the request may pass even so
 	Unlimited   bool     // whitelisted, or it met `unlimited: true` and no limit
 	Unmatched   bool     // no list and no rule met it
 	BadOverride bool     // its override was malformed, and ignored
@@ -69,6 +69,8 @@ type Outcome struct {
 	Descriptor int           // the index of the descriptor that met it
 	Depth      int           // how many of that descriptor's entries lead to the limit
 	Key        store.Key     // of its bucket
+	Cost       int64         // negative for a refund
+	Spent      int64         // in the bucket, which may be more than its capacity
 	Exceeded   bool          // the cost did not fit; a shadow limit refuses nothing even so
 	Banned     bool          // its bucket is closed for RetryAfter; Exceeded is set too
 	Degraded   bool          // decided without the store
@@ -76,7 +78,10 @@ type Outcome struct {
 	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
 	FullAfter  time.Duration // until the bucket is full
 
-	bucket int // its place in the store's request
+	bucket int   // its place in the store's request
+	later  int64 // what repeats of its descriptor were charged after it
+	refund bool
+	moot   bool // a spent quota that has no say in the verdict
 }
 
 // ResetSeconds is the wait if the limit was exceeded and waiting helps, else
@@ -116,7 +121,7 @@ func (d *Decision) RetryAfter() (wait time.Duration, ok bool) {
 		return 0, false
 	}
 	for i := range d.Outcomes {
-		if o := &d.Outcomes[i]; !o.Limit.Shadow {
+		if o := &d.Outcomes[i]; !o.Limit.Shadow && !o.moot {
 			wait = max(wait, o.RetryAfter)
 		}
 	}
@@ -148,11 +153,14 @@ func (d *Decision) conclude(answered store.Request) {
 			d.Err = b.Err
 		}
 		status := &d.Statuses[o.Descriptor]
-		status.Refused = status.Refused || b.Refuses()
+		status.Refused = status.Refused || o.Exceeded && !o.Limit.Shadow
 		if o.outranks(status.Binding) {
 			status.Binding = o
 		}
-		if !o.Limit.Shadow && o.outranks(d.Binding) {
+	}
+	refused = d.weighQuotas() || refused
+	for i := range d.Outcomes {
+		if o := &d.Outcomes[i]; !o.Limit.Shadow && !o.moot && o.outranks(d.Binding) {
 			d.Binding = o
 		}
 	}
@@ -167,14 +175,19 @@ func (d *Decision) conclude(answered store.Request) {
 }
 
 func (o *Outcome) read(b *store.Bucket, refused bool) {
-	o.Exceeded, o.Degraded = b.Refuses() || b.Exceeded && o.Limit.Shadow, b.Err != nil
+	o.Exceeded, o.Degraded = b.Exceeded && !o.refund, b.Err != nil
 	if !b.Known() {
 		if o.Remaining = -1; o.Exceeded {
 			o.RetryAfter = time.Second // when the store is tried again
 		}
 		return
 	}
-	o.Remaining = b.Limit.Remaining(b.State, b.Now)
+	state := b.State
+	if o.later > 0 && b.Charged(refused) {
+		state.Spent -= float64(o.later)
+		o.Exceeded = o.Exceeded && state.Spent > float64(b.Limit.Capacity()-1+min(o.Cost, 1))
+	}
+	o.Remaining, o.Spent = b.Limit.Remaining(state, b.Now), int64(state.Spent)
 	o.FullAfter = b.Limit.FullAt(b.State, b.Now).Sub(b.Now)
 	// A bucket that is always charged may have had room for this request, and none for its retry.
 	if o.Exceeded || refused && b.Charged(refused) {

@@ -4,7 +4,6 @@ package limiter
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -55,15 +54,21 @@ func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
 		return
 	}
 	if l.markBans(d) {
-		d.Outcomes = slices.DeleteFunc(d.Outcomes, func(o Outcome) bool { return !o.Banned })
-		d.concludeBanned()
+		l.refuseBanned(ctx, d)
 		return
 	}
-	l.store.Take(ctx, d.work.batch[:])
-	if d.conclude(d.work.batch[0]); d.Reason == OverLimit {
+	l.take(ctx, d.work.batch[:])
+	answered := d.work.batch[0]
+	if d.conclude(answered); d.Reason == OverLimit && !answered.Refused() {
+		l.revoke(ctx, answered)
+		d.conclude(answered)
+	}
+	if d.Reason == OverLimit {
 		l.countRefusals(req, d)
 	}
 }
+
+func (l *Limiter) take(ctx context.Context, batch []store.Request) { l.store.Take(ctx, batch) }
 
 // plan starts a decision, and reports whether it needs the store.
 func (l *Limiter) plan(req *Request, d *Decision) bool {

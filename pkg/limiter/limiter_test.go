@@ -32,7 +32,12 @@ func newBench(t testing.TB, text string) bench {
 
 func (b bench) load(text string) {
 	b.Helper()
-	set, err := rules.Parse([]rules.File{{Path: "t.yaml", Data: []byte("domain: t\n" + text)}}, rules.Options{})
+	b.loadWith(rules.Options{}, text)
+}
+
+func (b bench) loadWith(opts rules.Options, text string) {
+	b.Helper()
+	set, err := rules.Parse([]rules.File{{Path: "t.yaml", Data: []byte("domain: t\n" + text)}}, opts)
 	if err != nil {
 		b.Fatal(err)
 	}

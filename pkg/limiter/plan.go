@@ -45,8 +45,9 @@ func (d *Decision) plan(req *Request) {
 		cost := descriptor.signedCost(req.Cost, m.Cost)
 		for _, met := range m.Limits {
 			charge := d.addCharge(met, cost)
-			charge.Shadow = charge.Shadow || descriptor.Refund && cost == 0 // not even a refund of nothing is refused
-			d.Outcomes = append(d.Outcomes, Outcome{Limit: met.Limit, Descriptor: i, Depth: m.GivenDepth(met), Key: charge.Key})
+			o := Outcome{Limit: met.Limit, Descriptor: i, Depth: m.GivenDepth(met), Key: charge.Key, Cost: cost, refund: descriptor.Refund}
+			charge.Shadow = charge.Shadow || o.refund && cost == 0 // not even a refund of nothing is refused
+			d.Outcomes = append(d.Outcomes, o)
 		}
 	}
 	if listing != rules.Unlisted {
@@ -74,6 +75,9 @@ func (d *Decision) override(o *Override) bool {
 		return false
 	}
 	m := &d.work.match
+	if d.Domain.Compat != nil {
+		m.Limits, m.Replaces, m.Cost = m.Limits[:0], m.Replaces[:0], 1
+	}
 	// The limit to take after is, at the deepest depth, the one of the same period or else the first.
 	var base rules.Met
 	for _, met := range m.Limits {
@@ -135,7 +139,8 @@ func (d *Decision) addCharge(met rules.Met, cost int64) *store.Bucket {
 	d.work.charges = append(d.work.charges, store.Bucket{})
 	b := &d.work.charges[len(d.work.charges)-1]
 	b.Key, b.Limit, b.Cost = store.Key(sum[:]), &limit.Limit, cost
-	b.Shadow, b.Always, b.Strict, b.OnFailure = limit.Shadow, limit.ChargeAlways, limit.Strict, limit.OnFailure
+	b.Shadow, b.Always, b.Strict, b.OnFailure = limit.Shadow || limit.Quota, limit.ChargeAlways, limit.Strict, limit.OnFailure
+	b.Spared = limit.Spared
 	b.Group = binary.BigEndian.Uint32(sum[len(b.Key):])
 	if value, ok := m.ShardValue(met); ok {
 		b.Group = groupOf(value)
@@ -188,12 +193,26 @@ func (d *Decision) gather() {
 			}
 			if d.Outcomes[i].bucket = at; at == len(buckets) {
 				buckets = append(buckets, *charge)
+			} else if d.Domain.Compat != nil && charge.Always && charge.Limit.Algorithm == bucket.FixedWindow {
+				d.countAgain(i, &buckets[at], charge)
 			} else {
 				merge(&buckets[at], charge)
 			}
 		}
 	}
 	d.work.merged, d.work.batch[0].Buckets = buckets, buckets
+}
+
+// countAgain adds outcome i's charge to that of the earlier outcomes of its bucket.
+func (d *Decision) countAgain(i int, into, charge *store.Bucket) {
+	cost := min(max(into.Cost+charge.Cost, -bucket.MaxCost), bucket.MaxCost)
+	merge(into, charge)
+	into.Cost = cost
+	for j := range d.Outcomes[:i] {
+		if o := &d.Outcomes[j]; o.Key == charge.Key && o.Cost >= 0 {
+			o.later = min(o.later+max(charge.Cost, 0), bucket.MaxCost)
+		}
+	}
 }
 
 func merge(into, other *store.Bucket) {

@@ -16,6 +16,8 @@ type Limit struct {
 	Replaces     []string // names of limits that this one switches off
 	Shadow       bool
 	ChargeAlways bool   // the cost is recorded whatever the verdict
+	Spared       bool   // with ChargeAlways: except when only other limits refuse
+	Quota        bool   // it refuses only if the request's other quotas are spent too
 	Message      string // the text of a refusal, if not the default
 	Strict       bool   // it is never leased
 	OnFailure    store.Policy
@@ -25,8 +27,9 @@ type Limit struct {
 
 	node *Node // nil if the limit is not from a file
 	// What the rules ask for; whether it applies depends on the rate.
-	wantedAlign bucket.Align
-	wantedZone  *time.Location
+	wantedAlign    bucket.Align
+	wantedZone     *time.Location
+	calendarMonths bool
 }
 
 // NewLimit returns an unnamed limit with the domain's defaults, for a rate
@@ -34,12 +37,27 @@ type Limit struct {
 func (d *Domain) NewLimit(count float64, period time.Duration) Limit {
 	l := d.defaultLimit()
 	l.Label = "override"
+	l.chargeByDefault(d)
 	return l.WithRate(count, period)
 }
 
 func (d *Domain) defaultLimit() Limit {
-	return Limit{Limit: bucket.Limit{Algorithm: d.algorithm}, wantedAlign: bucket.Calendar, wantedZone: d.Zone}
+	l := Limit{Limit: bucket.Limit{Algorithm: d.algorithm}, wantedAlign: bucket.Calendar, wantedZone: d.Zone}
+	if c := d.Compat; c != nil {
+		l.wantedAlign, l.calendarMonths, l.Quota = bucket.Epoch, c.CalendarMonths, c.Quotas
+	}
+	return l
 }
+
+// chargeByDefault sets how a limit that does not say is charged, once its algorithm is known.
+func (l *Limit) chargeByDefault(d *Domain) {
+	if d.Compat != nil && l.Algorithm == bucket.FixedWindow {
+		l.ChargeAlways, l.Spared = true, d.Compat.SpareOthers
+	}
+}
+
+// Node returns the node that the limit is from, or nil if it is from a request.
+func (l *Limit) Node() *Node { return l.node }
 
 // WithRate returns the limit with another count and period, and the default burst.
 func (l *Limit) WithRate(count float64, period time.Duration) Limit {
@@ -58,7 +76,7 @@ func (l *Limit) setRate(r rate) {
 	l.Align, l.Zone = bucket.Epoch, nil
 	switch {
 	case l.Algorithm != bucket.FixedWindow:
-	case l.wantedAlign != bucket.Calendar:
+	case l.wantedAlign != bucket.Calendar && (!l.calendarMonths || r.period != bucket.Month):
 		l.Align = l.wantedAlign
 	case r.onCalendar():
 		l.Align, l.Zone = bucket.Calendar, l.wantedZone

@@ -152,3 +152,6 @@ func (x *nodeIndex) each(e Entry, yield func(*Node) bool) {
 		yield(fallback)
 	}
 }
+
+// Parent returns the node above, or nil at the top.
+func (n *Node) Parent() *Node { return n.parent }

@@ -9,6 +9,16 @@ import (
 // Options are the defaults for what a rule file leaves unsaid.
 type Options struct {
 	DefaultAlgorithm bucket.Algorithm
+	Compat           *Compat // if set, the rules count as envoyproxy/ratelimit's do
+}
+
+// Compat has fixed windows start at the epoch and count refused calls, and a
+// repeated descriptor twice, unless a limit sets `align` or `charge`. A request's
+// override bypasses the rules, and a domain has no headers unless it asks.
+type Compat struct {
+	SpareOthers    bool // a refused call counts only on the limits that refuse it
+	Quotas         bool // every limit is in quota_mode
+	CalendarMonths bool // a month is a real one, not 30 days
 }
 
 // Load is Read, then Parse.

@@ -13,7 +13,10 @@ func (p *parser) readDomain(top mapping) *Domain {
 	if d == nil {
 		d = &Domain{
 			Name: name, Position: p.position(top.node), Headers: XRateLimitHeaders,
-			Keys: map[string]KeyOptions{}, algorithm: p.opts.DefaultAlgorithm,
+			Keys: map[string]KeyOptions{}, algorithm: p.opts.DefaultAlgorithm, Compat: p.opts.Compat,
+		}
+		if d.Compat != nil {
+			d.Headers = 0
 		}
 		if name != "" {
 			p.set.domains[name] = d

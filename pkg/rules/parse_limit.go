@@ -34,14 +34,18 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 		return
 	}
 	l.Message, _ = p.text(m.get("message"))
-	charge, _ := p.choice(m.get("charge"))
-	l.ChargeAlways = charge == 1
+	l.Quota = l.Quota || n.QuotaMode
 	l.Strict = p.flag(m.get("strict"))
 	l.Penalty = p.readPenalty(m.get("penalty"))
 	if i, ok := p.choice(m.get("on_failure")); ok {
 		l.OnFailure = [...]store.Policy{store.Local, store.Allow, store.Deny}[i]
 	}
 	known := p.readAlgorithm(&l, m)
+	if charge, ok := p.choice(m.get("charge")); ok {
+		l.ChargeAlways = charge == 1
+	} else {
+		l.chargeByDefault(d)
+	}
 	r := p.readRate(m)
 	if known && l.Algorithm != bucket.TokenBucket && r.count != math.Floor(r.count) {
 		p.fail(m.get("rate").value, "a "+l.Algorithm.String()+" needs a whole count", "use a longer period, or `algorithm: token_bucket`")
@@ -58,6 +62,8 @@ func (p *parser) readAlgorithm(l *Limit, m mapping) bool {
 	i, known := p.choice(f)
 	if known {
 		l.Algorithm = [...]bucket.Algorithm{bucket.TokenBucket, bucket.FixedWindow, bucket.SlidingWindowCounter, bucket.SlidingWindowLog}[i]
+	} else if !f.present() && m.get("burst").present() {
+		l.Algorithm = bucket.TokenBucket // whatever the default is
 	}
 	known = known || !f.present()
 	onlyFor := func(f field, a bucket.Algorithm) {
@@ -70,6 +76,7 @@ func (p *parser) readAlgorithm(l *Limit, m mapping) bool {
 	l.Burst, _ = p.integer(m.get("burst"), 1, bucket.MaxCount)
 	if i, ok := p.choice(m.get("align")); ok {
 		l.wantedAlign = [...]bucket.Align{bucket.Calendar, bucket.Epoch, bucket.FirstRequest}[i]
+		l.calendarMonths = false
 	}
 	return known
 }

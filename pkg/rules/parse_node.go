@@ -176,6 +176,9 @@ func (p *parser) readRegex(n *Node, f field) {
 // readCompatibility reads the keys that are kept for envoyproxy/ratelimit's sake.
 func (p *parser) readCompatibility(n *Node, m mapping) {
 	p.readFlag(n, m.get("quota_mode"), &n.QuotaMode)
+	for _, l := range n.Limits { // of an earlier sibling that this one repeats
+		l.Quota = l.Quota || n.QuotaMode
+	}
 	p.readFlag(n, m.get("detailed_metric"), &n.DetailedMetric)
 	p.readFlag(n, m.get("value_to_metric"), &n.ValueToMetric)
 	for _, f := range p.pairsOf(m.get("metadata"), anyField) {

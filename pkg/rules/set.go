@@ -54,6 +54,7 @@ type Domain struct {
 	Headers      Headers
 	Hierarchical bool
 	Zone         *time.Location // of calendar windows; nil means UTC
+	Compat       *Compat        // nil unless the rules were loaded with one
 	ShardBy      string
 	Keys         map[string]KeyOptions
 	Whitelist    []Item
