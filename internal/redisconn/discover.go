@@ -161,7 +161,7 @@ func askNode(ctx context.Context, client *goredis.Client) view {
 	if info.Err() != nil {
 		return view{err: info.Err()}
 	}
-	slots, err := client.ClusterSlots(ctx).Result()
+	slots, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // every supported server has it, and go-redis reads its reply on all of them
 	if err != nil || len(slots) == 0 {
 		return view{err: cmp.Or(err, errors.New("the Cluster has no slots assigned"))}
 	}

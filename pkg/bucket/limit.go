@@ -21,8 +21,10 @@ const (
 	MaxCount = 1 << 53
 	// MaxCost stands for any larger cost: it is more than any bucket can hold or owe.
 	MaxCost = 1 << 57
-	// MinPeriod and MaxPeriod bound a limit's period.
-	MinPeriod, MaxPeriod = time.Millisecond, 10 * Year
+	// MinPeriod is the shortest period.
+	MinPeriod = time.Millisecond
+	// MaxPeriod is the longest period.
+	MaxPeriod = 10 * Year
 	// Never is the wait for a cost that no amount of waiting makes fit.
 	Never time.Duration = math.MaxInt64
 )

@@ -43,14 +43,11 @@ func (j *job) add(b *store.Bucket) {
 	j.targets, j.buckets = append(j.targets, b), append(j.buckets, *b)
 }
 
-// finish gives the job back, and reports whether its caller still waits for it.
-func (j *job) finish(err error) bool {
-	j.err = err
-	if !j.state.CompareAndSwap(waiting, finished) {
-		return false
+// finish gives the job back, if its caller still waits for it.
+func (j *job) finish(err error) {
+	if j.err = err; j.state.CompareAndSwap(waiting, finished) {
+		j.done <- struct{}{}
 	}
-	j.done <- struct{}{}
-	return true
 }
 
 // abandon leaves the job to its node, unless it has just finished.
