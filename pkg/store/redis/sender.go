@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -16,6 +17,8 @@ import (
 )
 
 const (
+	// A trip of so many jobs shows that the process is busy.
+	busyTrip      = 4
 	probeInterval = time.Second
 	// maxStrikes trips in a row that fail or are late open the breaker.
 	maxStrikes = 3
@@ -117,6 +120,9 @@ func (s *sender) serve(ctx context.Context) error {
 		case client := <-renewed:
 			s.use(client)
 		default:
+		}
+		if len(s.jobs) >= busyTrip {
+			runtime.Gosched() // callers that are ready to run join this trip, and spare the next
 		}
 		if s.jobs = s.dequeue(s.jobs[:0]); len(s.jobs) > 0 {
 			if err := s.send(ctx); err != nil {
