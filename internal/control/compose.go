@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,10 +40,11 @@ func (s *Store) SetFiles(set *rules.Set) {
 }
 
 // Files returns the last good version of the rule files, whatever is in force.
+// Before the first one it is empty.
 func (s *Store) Files() *rules.Set {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.inForce.files
+	return cmp.Or(s.inForce.files, &rules.Set{})
 }
 
 // RolledBack returns the rollback that is in force on this replica, if one is.

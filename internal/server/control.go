@@ -22,7 +22,12 @@ func (s *Server) openControl(cfg Config, files *rules.Set) (err error) {
 	if s.control, err = control.Open(options); err != nil {
 		return err
 	}
-	s.control.SetFiles(files)
+	if files != nil {
+		s.control.SetFiles(files)
+	} else {
+		// Not through the store, where the first real rules would look like a change and end a rollback.
+		s.limiter.SetRules(&rules.Set{})
+	}
 	if err := s.control.Load(context.Background()); err != nil {
 		s.control.Close()
 		return err

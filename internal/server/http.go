@@ -26,7 +26,7 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case s.draining.Load():
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
-	case s.limiter.Rules() == nil:
+	case !s.HasRules():
 		http.Error(w, "no rules are loaded", http.StatusServiceUnavailable)
 	default:
 		writeOK(w, r)

@@ -33,7 +33,10 @@ func (s *Server) updateRules(set *rules.Set, err error) {
 	s.control.SetFiles(set)
 	s.unmatched.Reset()
 	s.insight.Reloaded(set.Hash())
-	s.history.Loaded(set.Hash(), s.watcher.Files(), time.Now())
+	if files := s.source.Files(); len(files) > 0 { // a version without files has no hash to return to
+		s.history.Loaded(set.Hash(), files, time.Now())
+	}
+	s.hasRules.Store(true)
 	s.log.WithFields(logrus.Fields{"hash": set.Hash(), "domains": len(set.Domains())}).Info("rules loaded")
 	s.metrics.Reloads.Succeeded(set.Hash(), time.Now())
 }

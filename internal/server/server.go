@@ -14,8 +14,8 @@ import (
 	"github.com/weir-ratelimit/weir/internal/control"
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/metrics"
-	"github.com/weir-ratelimit/weir/internal/reload"
 	"github.com/weir-ratelimit/weir/internal/tracing"
+	"github.com/weir-ratelimit/weir/internal/xds"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -28,7 +28,9 @@ const (
 
 // Config describes a process.
 type Config struct {
-	Rules       string // a file or a folder
+	Rules       string     // a file or a folder
+	XDS         xds.Config // with a Server, it takes the place of Rules
+	Source      RuleSource // if set, it takes the place of both
 	RuleOptions rules.Options
 	Limiter     limiter.Config
 	ControlDB   string // a PostgreSQL URL for run-time changes
@@ -52,7 +54,8 @@ type Server struct {
 	control   *control.Store
 	metrics   *metrics.Metrics
 	unmatched *metrics.Unmatched
-	watcher   *reload.Watcher
+	source    RuleSource
+	hasRules  atomic.Bool
 	tracer    *tracing.Tracer
 	bound     Addresses
 	ports     []port
@@ -62,11 +65,11 @@ type Server struct {
 
 // New loads the rules and binds the listeners. Run serves, and releases them.
 func New(cfg Config) (*Server, error) {
-	s := &Server{log: cfg.Log, metrics: metrics.New(), watcher: reload.NewWatcher(cfg.Rules, cfg.RuleOptions, cfg.Log)}
+	s := &Server{log: cfg.Log, metrics: metrics.New()}
 	s.unmatched = metrics.NewUnmatched(s.metrics.Registry, s.logUnmatched)
-	set, err := s.watcher.Load()
+	set, err := s.loadRules(cfg)
 	if err != nil {
-		return nil, fmt.Errorf("cannot load the rules:\n%w", err)
+		return nil, err
 	}
 	cfg.Limiter.Redis.OnTrip, cfg.Limiter.Redis.OnBreaker = s.metrics.Trips.Observe, s.breakerListener()
 	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
@@ -87,7 +90,9 @@ func New(cfg Config) (*Server, error) {
 		return nil, errors.Join(err, s.limiter.Close())
 	}
 	logStore(s.log, cfg.Limiter.Redis.URL)
-	s.updateRules(set, nil)
+	if set != nil {
+		s.updateRules(set, nil)
+	}
 	return s, nil
 }
 
@@ -120,7 +125,7 @@ func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig
 func (s *Server) Addresses() Addresses { return s.bound }
 
 // Reload makes the running server read its rules again.
-func (s *Server) Reload() { s.watcher.Request() }
+func (s *Server) Reload() { s.source.Request() }
 
 // Drain fails /readyz and gRPC health, so that clients move to other replicas.
 // Their calls are still answered.
@@ -134,7 +139,7 @@ func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var running sync.WaitGroup
-	running.Go(func() { s.watcher.Watch(ctx, s.updateRules) })
+	running.Go(func() { s.source.Watch(ctx, s.updateRules) })
 	running.Go(func() { s.sweep(ctx) })
 	running.Go(func() { s.insight.Run(ctx) })
 	running.Go(func() { s.history.Run(ctx) })
