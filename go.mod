@@ -38,7 +38,7 @@ require (
 	github.com/jackc/pgx/v5 v5.13.0 // indirect
 	github.com/jackc/puddle/v2 v2.2.3 // indirect
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
-	github.com/prometheus/statsd_exporter v0.31.0 // indirect
+	github.com/prometheus/statsd_exporter v0.30.0 // later versions reject timer_type, which Envoy Gateway's mapper file uses
 	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
 	go.opentelemetry.io/contrib/propagators/b3 v1.47.0 // indirect
 	go.opentelemetry.io/otel v1.48.0 // indirect
