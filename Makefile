@@ -4,7 +4,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # The contract and property tests, which also run on the other servers that Weir supports.
 STORE_TESTS = -count=1 -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./pkg/store/redis
 
-.PHONY: build run test lint bench demo
+.PHONY: build run test lint bench differential demo
 
 # Build bin/weir.
 build:
@@ -35,6 +35,12 @@ BENCH = .
 bench:
 	@scripts/install-tools test
 	go test -run '^$$' -bench '$(BENCH)' -p 1 -timeout 30m ./...
+
+# Compare the drop-in mode's answers with envoyproxy/ratelimit's: make differential PEER=/path/to/binary
+differential:
+	@test -n "$(PEER)" || { echo "Name envoyproxy/ratelimit's binary: make differential PEER=/path/to/binary" >&2; exit 1; }
+	@scripts/install-tools test
+	PEER="$(abspath $(PEER))" go test -count=1 -v -timeout 60m ./test/differential $(TESTFLAGS)
 
 # Limit a burst through Envoy, Weir and Redis, without Docker, and show it in the console.
 demo: build
