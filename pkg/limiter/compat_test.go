@@ -44,6 +44,27 @@ func TestCompatCountsARepeatedDescriptorTwice(t *testing.T) {
 	b.admits(3, "b=1 b=1")
 }
 
+func TestCompatJudgesEachRepeatByItsOwnLimit(t *testing.T) {
+	b := newCompatBench(t, rules.Compat{}, "descriptors: [{key: a, rate_limit: 9/day}]")
+	first := true
+	d := b.ask("a=1 a=1", func(d *Descriptor) {
+		if first {
+			overridden(1, bucket.Day)(d)
+		}
+		first = false
+	})
+	if s := d.Statuses; !d.Allowed() || s[0].Refused || s[0].Binding.Remaining != 0 || s[1].Refused || s[1].Binding.Remaining != 7 {
+		t.Errorf("got %v, with %+v and %+v", d.Reason, *s[0].Binding, *s[1].Binding)
+	}
+}
+
+func TestRepeatsThatASpentQuotaSparesStayWhole(t *testing.T) {
+	b := newCompatBench(t, rules.Compat{SpareOthers: true}, "descriptors: [{key: a, rate_limit: 8/day}, {key: q, quota_mode: true, rate_limit: 0/day}]")
+	if d := b.ask("a=1 a=1 q=1"); d.Allowed() || d.Statuses[0].Binding.Remaining != 8 || d.Statuses[1].Binding.Remaining != 8 {
+		t.Errorf("got %v, with %+v", d.Reason, d.Outcomes)
+	}
+}
+
 func TestACompatOverrideBypassesTheRules(t *testing.T) {
 	b := newCompatBench(t, rules.Compat{}, `
 descriptors:

@@ -78,10 +78,11 @@ type Outcome struct {
 	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
 	FullAfter  time.Duration // until the bucket is full
 
-	bucket int   // its place in the store's request
-	later  int64 // what repeats of its descriptor were charged after it
-	refund bool
-	moot   bool // a spent quota that has no say in the verdict
+	bucket   int   // its place in the store's request
+	repeated bool  // its bucket counts another outcome's cost too
+	later    int64 // what repeats of its descriptor were charged after it
+	refund   bool
+	moot     bool // a spent quota that has no say in the verdict
 }
 
 // ResetSeconds is the wait if the limit was exceeded and waiting helps, else
@@ -142,12 +143,14 @@ func (d *Decision) Degraded() bool {
 }
 
 // conclude turns the store's results into outcomes, statuses and a verdict.
-func (d *Decision) conclude(answered store.Request) {
-	refused := answered.Refused()
+// revoked says that the store passed the request, and has since refunded it.
+func (d *Decision) conclude(answered store.Request, revoked bool) {
+	chargedAsRefused, refused := answered.Refused() || revoked, false
 	for i := range d.Outcomes {
 		o := &d.Outcomes[i]
 		b := &answered.Buckets[o.bucket]
-		o.read(b, refused)
+		o.read(b, chargedAsRefused)
+		refused = refused || o.Exceeded && !o.Limit.Shadow && !o.Limit.Quota
 		d.now = max(d.now, b.Now)
 		if b.Err != nil {
 			d.Err = b.Err
@@ -182,12 +185,15 @@ func (o *Outcome) read(b *store.Bucket, refused bool) {
 		}
 		return
 	}
-	state := b.State
-	if o.later > 0 && b.Charged(refused) {
-		state.Spent -= float64(o.later)
-		o.Exceeded = o.Exceeded && state.Spent > float64(b.Limit.Capacity()-1+min(o.Cost, 1))
+	state, limit := b.State, b.Limit
+	if o.repeated {
+		// The store judged the sum by the smallest limit. Each repeat has its own limit, and its own turn.
+		if limit = &o.Limit.Limit; b.Charged(refused) {
+			state.Spent -= float64(o.later)
+		}
+		o.Exceeded = o.Exceeded && state.Spent > float64(limit.Capacity()-1+min(o.Cost, 1))
 	}
-	o.Remaining, o.Spent = b.Limit.Remaining(state, b.Now), int64(state.Spent)
+	o.Remaining, o.Spent = limit.Remaining(state, b.Now), int64(state.Spent)
 	o.FullAfter = b.Limit.FullAt(b.State, b.Now).Sub(b.Now)
 	// A bucket that is always charged may have had room for this request, and none for its retry.
 	if o.Exceeded || refused && b.Charged(refused) {

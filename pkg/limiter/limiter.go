@@ -59,9 +59,9 @@ func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
 	}
 	l.take(ctx, d.work.batch[:])
 	answered := d.work.batch[0]
-	if d.conclude(answered); d.Reason == OverLimit && !answered.Refused() {
+	if d.conclude(answered, false); d.Reason == OverLimit && !answered.Refused() {
 		l.revoke(ctx, answered)
-		d.conclude(answered)
+		d.conclude(answered, true)
 	}
 	if d.Reason == OverLimit {
 		l.countRefusals(req, d)

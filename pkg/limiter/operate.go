@@ -27,7 +27,10 @@ func (l *Limiter) Inspect(ctx context.Context, req Request) Decision {
 			b.Cost, b.Exceeded = costs[i], !b.Limit.Fits(b.State, b.Now, costs[i])
 		}
 	}
-	if d.conclude(asked); l.markBans(&d) {
+	for i := range d.Outcomes {
+		d.Outcomes[i].repeated = false // nothing was charged, so there are no turns to tell apart
+	}
+	if d.conclude(asked, false); l.markBans(&d) {
 		d.concludeBanned()
 	}
 	d.work = workspace{}

@@ -211,6 +211,7 @@ func (d *Decision) countAgain(i int, into, charge *store.Bucket) {
 	for j := range d.Outcomes[:i] {
 		if o := &d.Outcomes[j]; o.Key == charge.Key && o.Cost >= 0 {
 			o.later = min(o.later+max(charge.Cost, 0), bucket.MaxCost)
+			o.repeated, d.Outcomes[i].repeated = true, true
 		}
 	}
 }
