@@ -126,7 +126,8 @@ func (w world) install(t *testing.T) []string {
 	}
 	env := []string{
 		"RUNTIME_ROOT=" + root, "RUNTIME_SUBDIRECTORY=ratelimit", "RUNTIME_WATCH_ROOT=false",
-		"HOST=127.0.0.1", "GRPC_HOST=127.0.0.1", "DEBUG_HOST=127.0.0.1", "USE_STATSD=false", "REDIS_SOCKET_TYPE=tcp",
+		"HOST=127.0.0.1", "GRPC_HOST=127.0.0.1", "DEBUG_HOST=127.0.0.1",
+		"USE_STATSD=false", "DISABLE_STATS=true", "REDIS_SOCKET_TYPE=tcp",
 		"WEIR_REDIS_TIMEOUT=30s", // a busy machine must not look like an outage
 	}
 	for name, on := range w.settings {

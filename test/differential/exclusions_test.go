@@ -32,6 +32,8 @@ var exclusions = []exclusion{
 	{name: "shadow-stops-counting", withholds: shadowStopsCounting},
 	{name: "quota-stops-counting", withholds: quotaStopsCounting},
 	{name: "free-call-at-the-limit", withholds: freeCallAtTheLimit},
+	{name: "repeat-overflows", withholds: repeatOverflows},
+	{name: "empty-override", withholds: emptyOverride},
 	{name: "metadata-merge", withholds: metadataMerge},
 	{name: "quota-bypass", amends: quotaBypass},
 	{name: "override-text", amends: overrideText},
@@ -115,6 +117,23 @@ func freeCallAtTheLimit(c call) bool {
 		spent[p.counter] += p.cost
 		return p.enforced() && p.cost == 0 && !p.over && spent[p.counter] == p.left
 	})
+}
+
+// repeatOverflows finds repeats of a descriptor whose sum overflows a limit that one of them fits alone.
+func repeatOverflows(c call) bool {
+	sum := map[string]uint64{}
+	for _, p := range c.parts {
+		sum[p.counter] += p.cost
+	}
+	return c.settings[stopIncrement] && c.has(func(p part) bool {
+		return p.limited && !p.overflows() && c.has(func(q part) bool {
+			return q.limited && q.counter == p.counter && (q.over || sum[q.counter] > q.left)
+		})
+	})
+}
+
+func emptyOverride(c call) bool {
+	return c.has(func(p part) bool { return p.empty && p.limited })
 }
 
 func metadataMerge(c call) bool {
