@@ -13,10 +13,15 @@ import (
 )
 
 // applyEnvironment sets each flag that was not given from WEIR_<FLAG>, unless that is empty.
+// Below that comes WEIR_DEFAULT_<FLAG>, which lets an image have defaults that `weir compat` does not see.
 func applyEnvironment(flags *pflag.FlagSet) error {
+	return errors.Join(applyVariables(flags, "WEIR_DEFAULT_"), applyVariables(flags, "WEIR_"))
+}
+
+func applyVariables(flags *pflag.FlagSet, prefix string) error {
 	var problems []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "WEIR_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		variable := prefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		value := os.Getenv(variable)
 		if flag.Changed || flag.Name == "help" || value == "" {
 			return

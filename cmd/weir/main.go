@@ -10,7 +10,9 @@ import (
 )
 
 func main() {
-	os.Exit(exitCode(os.Stderr, newRootCommand().Execute()))
+	root := newRootCommand()
+	root.SetArgs(arguments(os.Args))
+	os.Exit(exitCode(os.Stderr, root.Execute()))
 }
 
 func newRootCommand() *cobra.Command {
@@ -31,7 +33,7 @@ func newRootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Run:", newServeCommand(), newAskCommand())
+	group("Run:", newServeCommand(), newCompatCommand(), newAskCommand())
 	group("Write rules:", newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
 	group("Help or stop a client:", newInspectCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
 		newWhitelistCommand(), newBlacklistCommand(), newTierCommand(), newExportCommand(), newBansCommand(), newLiftCommand())

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weir-ratelimit/weir/internal/server"
 	"github.com/weir-ratelimit/weir/internal/tracing"
@@ -29,9 +30,30 @@ Every flag is also an environment variable: --redis-timeout is
 WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 		Args: cobra.NoArgs,
 	}
-	cfg := server.Config{Version: version(), GRPC: server.GRPCConfig{MaxConnectionAge: 5 * time.Minute}}
-	drain := 5 * time.Second
-	flags := cmd.Flags()
+	o := addServeFlags(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg := o.cfg
+		var err error
+		if cfg.Tracing, err = tracing.FromEnvironment(os.Getenv); err != nil {
+			return err
+		}
+		cfg.Log = o.logging.logger()
+		return serve(cmd.Context(), cfg, o.drain)
+	}
+	return cmd
+}
+
+// serveOptions are the settings that `weir serve` and `weir compat` share.
+type serveOptions struct {
+	cfg     server.Config
+	drain   time.Duration
+	logging *logFlags
+}
+
+func addServeFlags(flags *pflag.FlagSet) *serveOptions {
+	o := &serveOptions{drain: 5 * time.Second}
+	cfg := &o.cfg
+	*cfg = server.Config{Version: version(), GRPC: server.GRPCConfig{MaxConnectionAge: 5 * time.Minute}}
 	flags.SortFlags = false
 	flags.StringVar(&cfg.Rules, "rules", "rules", "`path` of a rule file, or of a folder of them")
 	flags.Var(parsed(&cfg.RuleOptions.DefaultAlgorithm, "name", bucket.ParseAlgorithm), "default-algorithm", "algorithm of limits that name none")
@@ -47,20 +69,10 @@ WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 	flags.StringVar(&cfg.GRPC.Key, "grpc-key", "", "`file` of that certificate's key")
 	flags.StringVar(&cfg.GRPC.ClientCA, "grpc-client-ca", "", "`file` of the only authorities to trust; gRPC clients must then have a certificate")
 	flags.Var(parsed(&cfg.GRPC.MaxConnectionAge, "duration", durationOrZero), "max-connection-age", "age at which a gRPC client is asked to reconnect; 0 for never")
-	flags.Var(parsed(&drain, "duration", durationOrZero), "drain", "time to keep serving after SIGTERM, with failing health checks")
+	flags.Var(parsed(&o.drain, "duration", durationOrZero), "drain", "time to keep serving after SIGTERM, with failing health checks")
 	flags.StringVar(&cfg.TenantKey, "tenant-key", "tenant", "descriptor `key` by which usage per tenant is summed; without it, the domain's shard_by")
-	logging := addLogFlags(flags)
-
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var err error
-		if cfg.Tracing, err = tracing.FromEnvironment(os.Getenv); err != nil {
-			return err
-		}
-		cfg.Log = logging.logger()
-		quietRedisClient(cfg.Log)
-		return serve(cmd.Context(), cfg, drain)
-	}
-	return cmd
+	o.logging = addLogFlags(flags)
+	return o
 }
 
 func durationOrZero(text string) (time.Duration, error) {
@@ -78,6 +90,7 @@ func serve(ctx context.Context, cfg server.Config, drain time.Duration) error {
 	signal.Notify(stops, syscall.SIGTERM, os.Interrupt)
 	defer signal.Stop(stops)
 
+	quietRedisClient(cfg.Log)
 	fitMemory(&cfg.Limiter)
 	s, err := server.New(cfg)
 	if err != nil {

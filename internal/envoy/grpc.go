@@ -74,6 +74,9 @@ func (s *Service) grpcHandler(buffers *bufferPool, onPanic PanicHandler) grpc.Me
 		} else if c.unreadable != nil {
 			return nil, status.Error(codes.InvalidArgument, c.unreadable.Error())
 		}
+		if err := s.reject(&c.Request); err != nil {
+			return nil, status.Error(codes.Unknown, err.Error())
+		}
 		response := buffers.Get(0)
 		*response = s.answer(ctx, c, *response)
 		s.release(c)

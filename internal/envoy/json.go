@@ -29,14 +29,18 @@ func (s *Service) serveJSON(w http.ResponseWriter, r *http.Request, c *call) {
 		http.Error(w, fmt.Sprintf("the body must be a RateLimitRequest in JSON: %.200v", err), status)
 		return
 	}
+	if err := s.reject(&c.Request); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
 	body, err := responseJSON(s.answer(r.Context(), c, nil))
 	if err != nil {
 		http.Error(w, "encode the response: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
-	c.decision.EachHeader(func(name string, value []byte) { w.Header().Add(name, string(value)) })
+	s.dialect.eachHeader(&c.decision, func(name string, value []byte) { w.Header().Add(name, string(value)) })
 	w.Header().Set("Content-Type", "application/json")
-	if !c.decision.Allowed() {
+	if s.dialect.refuses(&c.decision) {
 		w.WriteHeader(http.StatusTooManyRequests)
 	}
 	_, _ = w.Write(append(body, '\n')) // a client that left needs no answer

@@ -11,11 +11,12 @@ import (
 
 // The tags of RateLimitResponse and the messages in it.
 const (
-	responseCode     = 1<<3 | varint
-	responseStatus   = 2<<3 | delimited
-	responseHeader   = 3<<3 | delimited
-	responseBody     = 5<<3 | delimited
-	responseMetadata = 6<<3 | delimited
+	responseCode          = 1<<3 | varint
+	responseStatus        = 2<<3 | delimited
+	responseHeader        = 3<<3 | delimited
+	responseRequestHeader = 4<<3 | delimited
+	responseBody          = 5<<3 | delimited
+	responseMetadata      = 6<<3 | delimited
 
 	statusCode      = 1<<3 | varint
 	statusLimit     = 2<<3 | delimited
@@ -42,14 +43,26 @@ const (
 func appendResponse(dst []byte, d *limiter.Decision) []byte {
 	dst = appendNumber(dst, responseCode, verdict(!d.Allowed()))
 	for i := range d.Statuses {
-		dst = appendStatus(dst, &d.Statuses[i])
+		s := &d.Statuses[i]
+		dst = appendStatus(dst, s, resetSeconds(s.Binding))
 	}
-	d.EachHeader(func(name string, value []byte) { dst = appendHeader(dst, name, value) })
+	d.EachHeader(func(name string, value []byte) { dst = appendHeader(dst, responseHeader, name, value) })
 	if !d.Allowed() {
-		body, start := begin(dst, responseBody)
-		dst = finish(d.AppendBody(body), start)
+		dst = appendBody(dst, d)
 	}
 	return appendMetadata(dst, d)
+}
+
+func appendBody(dst []byte, d *limiter.Decision) []byte {
+	dst, start := begin(dst, responseBody)
+	return finish(d.AppendBody(dst), start)
+}
+
+func resetSeconds(o *limiter.Outcome) int64 {
+	if o == nil {
+		return 0
+	}
+	return o.ResetSeconds()
 }
 
 func verdict(refused bool) uint32 {
@@ -59,7 +72,7 @@ func verdict(refused bool) uint32 {
 	return uint32(rls.RateLimitResponse_OK)
 }
 
-func appendStatus(dst []byte, s *limiter.Status) []byte {
+func appendStatus(dst []byte, s *limiter.Status, reset int64) []byte {
 	dst, start := begin(dst, responseStatus)
 	dst = appendNumber(dst, statusCode, verdict(s.Refused))
 	switch {
@@ -67,7 +80,7 @@ func appendStatus(dst []byte, s *limiter.Status) []byte {
 		dst = appendLimit(dst, s.Binding.Limit)
 		dst = appendNumber(dst, statusRemaining, saturate(s.Binding.Remaining))
 		duration, at := begin(dst, statusReset)
-		dst = finish(appendNumber(duration, durationSeconds, saturate(s.Binding.ResetSeconds())), at)
+		dst = finish(appendNumber(duration, durationSeconds, saturate(reset)), at)
 	case s.Unlimited:
 		dst = appendNumber(dst, statusRemaining, math.MaxUint32)
 	}
@@ -89,8 +102,8 @@ func appendLimit(dst []byte, l *rules.Limit) []byte {
 	return finish(dst, start)
 }
 
-func appendHeader(dst []byte, name string, value []byte) []byte {
-	dst, start := begin(dst, responseHeader)
+func appendHeader(dst []byte, tag byte, name string, value []byte) []byte {
+	dst, start := begin(dst, tag)
 	dst = appendString(dst, headerName, name)
 	return finish(appendText(dst, headerValue, value), start)
 }

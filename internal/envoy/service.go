@@ -29,6 +29,8 @@ type Service struct {
 	checker   Checker
 	observers []Observer
 	calls     sync.Pool
+	dialect   *Dialect // nil for Weir's own answers
+	loaded    func() bool
 }
 
 // NewService returns a Service that asks checker, and tells the observers.
@@ -63,6 +65,9 @@ func (s *Service) answer(ctx context.Context, c *call, dst []byte) []byte {
 	took := time.Since(start)
 	for _, o := range s.observers {
 		o.Observe(&c.Request, &c.decision, took)
+	}
+	if s.dialect != nil {
+		return s.dialect.appendResponse(dst, &c.Request, &c.decision)
 	}
 	return appendResponse(dst, &c.decision)
 }

@@ -12,6 +12,7 @@ import (
 // fields in use have numbers below 16, so their tags take one byte.
 const (
 	varint    = 0
+	fixed64   = 1
 	delimited = 2
 )
 

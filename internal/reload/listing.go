@@ -16,6 +16,7 @@ const timeGrain = 2 * time.Second
 // them. Its paths are absolute, with links resolved, so swapping a link
 // changes it.
 type listing struct {
+	layout  Layout // may be nil
 	taken   time.Time
 	files   map[string]fs.FileInfo
 	folders map[string]bool // where a change would show; true once walked
@@ -23,11 +24,22 @@ type listing struct {
 
 // list describes the rules at path. It leaves out what it cannot reach,
 // because reading the files reports that.
-func list(path string, now time.Time) listing {
-	l := listing{taken: now, files: map[string]fs.FileInfo{}, folders: map[string]bool{}}
+func list(path string, layout Layout, now time.Time) listing {
+	l := listing{layout: layout, taken: now, files: map[string]fs.FileInfo{}, folders: map[string]bool{}}
+	paths := []string{path}
+	if layout != nil {
+		paths = layout.Paths()
+	}
+	for _, path := range paths {
+		l.addRoot(path)
+	}
+	return l
+}
+
+func (l listing) addRoot(path string) {
 	path, err := filepath.Abs(path)
 	if err != nil {
-		return l
+		return
 	}
 	l.add(path, true)
 	// The path itself can be replaced, and so can any link on the way to it.
@@ -36,7 +48,6 @@ func list(path string, now time.Time) listing {
 			l.addParent(p)
 		}
 	}
-	return l
 }
 
 func (l listing) add(path string, wanted bool) {
@@ -64,8 +75,12 @@ func (l listing) walk(folder string) {
 		name := entry.Name()
 		path := filepath.Join(folder, name)
 		wanted := filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml"
+		skipped := strings.HasPrefix(name, ".")
+		if l.layout != nil {
+			wanted, skipped = true, l.layout.Skips(name)
+		}
 		switch {
-		case strings.HasPrefix(name, "."):
+		case skipped:
 		case !entry.Type().IsRegular():
 			l.add(path, wanted)
 		case wanted:

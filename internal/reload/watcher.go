@@ -33,6 +33,7 @@ const (
 // A Watcher follows the rule file or folder at one path.
 type Watcher struct {
 	path     string
+	layout   Layout // nil for that of rules.Read
 	options  rules.Options
 	log      logrus.FieldLogger
 	requests chan struct{}
@@ -87,7 +88,7 @@ func (w *Watcher) Watch(ctx context.Context, report func(*rules.Set, error)) {
 	defer poll.Stop()
 
 	for why := touched; why != stopped; why = w.wait(ctx, poll.C, events) {
-		current := list(w.path, time.Now())
+		current := list(w.path, w.layout, time.Now())
 		if why == polled && current.unchangedSince(w.listing) {
 			continue
 		}
@@ -177,6 +178,9 @@ func (v version) equal(other version) bool {
 func (v version) parse(options rules.Options) (*rules.Set, error) {
 	if v.err != nil {
 		return nil, v.err
+	}
+	if len(v.files) == 0 {
+		return &rules.Set{}, nil
 	}
 	return rules.Parse(v.files, options)
 }

@@ -1,10 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -19,20 +21,24 @@ import (
 type GRPCConfig struct {
 	// Cert and Key turn TLS on, and ClientCA mutual TLS. All are PEM files.
 	Cert, Key, ClientCA string
+	// ClientSAN, if set, is a name that every client's certificate must have.
+	ClientSAN string
 	// MaxConnectionAge makes clients reconnect, so that new replicas get load. 0 means never.
 	MaxConnectionAge time.Duration
+	// MaxConnectionGrace is how long their running calls then get. 0 means 30 seconds.
+	MaxConnectionGrace time.Duration
 }
 
 func (c GRPCConfig) options(log logrus.FieldLogger) ([]grpc.ServerOption, error) {
 	options := []grpc.ServerOption{grpc.KeepaliveParams(keepalive.ServerParameters{
 		MaxConnectionAge:      c.MaxConnectionAge,
-		MaxConnectionAgeGrace: 30 * time.Second,
+		MaxConnectionAgeGrace: cmp.Or(c.MaxConnectionGrace, 30*time.Second),
 		Time:                  time.Minute, // a ping finds a peer that has vanished
 	})}
 	if c.Cert == "" && c.Key == "" && c.ClientCA == "" {
 		return options, nil
 	}
-	config, err := tlsfiles.Server(tlsfiles.Options{Cert: c.Cert, Key: c.Key, CA: c.ClientCA, OnReload: logTLSReload(log)})
+	config, err := tlsfiles.Server(tlsfiles.Options{Cert: c.Cert, Key: c.Key, CA: c.ClientCA, SANs: strings.Fields(c.ClientSAN), OnReload: logTLSReload(log)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up TLS for gRPC (--grpc-cert, --grpc-key, --grpc-client-ca): %w", err)
 	}

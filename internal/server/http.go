@@ -19,6 +19,10 @@ func (s *Server) publicRoutes(check http.Handler) http.Handler {
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("GET /metrics", s.metrics.Handler())
 	mux.Handle("POST /json", check)
+	if s.compat != nil {
+		mux.HandleFunc("/healthcheck", s.serveHealthcheck)
+		mux.Handle("/json", check)
+	}
 	return mux
 }
 

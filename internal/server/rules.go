@@ -15,6 +15,7 @@ const maxLoggedProblems = 20
 // updateRules takes a version of the rules from their source: it puts a good
 // one in force, and reports a bad one.
 func (s *Server) updateRules(set *rules.Set, err error) {
+	defer s.rulesChanged(err)
 	if err != nil {
 		problems := strings.Split(err.Error(), "\n")
 		for _, problem := range problems[:min(len(problems), maxLoggedProblems)] {

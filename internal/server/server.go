@@ -41,6 +41,7 @@ type Config struct {
 	Admin       AdminConfig
 	Tracing     tracing.Config
 	Log         *logrus.Logger
+	Compat      *Compat // nil, except in envoyproxy/ratelimit's place
 }
 
 // Addresses has one address for each listener: HOST:PORT or unix:///path.
@@ -61,11 +62,12 @@ type Server struct {
 	ports     []port
 	grpc      *envoy.GRPCServer
 	draining  atomic.Bool
+	compat    *Compat
 }
 
 // New loads the rules and binds the listeners. Run serves, and releases them.
 func New(cfg Config) (*Server, error) {
-	s := &Server{log: cfg.Log, metrics: metrics.New()}
+	s := &Server{log: cfg.Log, compat: cfg.Compat, metrics: metrics.New()}
 	s.unmatched = metrics.NewUnmatched(s.metrics.Registry, s.logUnmatched)
 	set, err := s.loadRules(cfg)
 	if err != nil {
@@ -96,31 +98,6 @@ func New(cfg Config) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig) error {
-	options, err := connections.options(s.log)
-	if err != nil {
-		return err
-	}
-	adminRoutes, adminTLS, err := s.openAdmin(want.Admin, access)
-	if err != nil {
-		return err
-	}
-	service := envoy.NewService(s.tracer.Checker(s.limiter), s.metrics.Decisions, s.unmatched, s.insight, &storeErrorLog{s.log, newThrottle()})
-	listeners, err := listenAll(namedAddress{"gRPC", want.GRPC}, namedAddress{"HTTP", want.HTTP}, namedAddress{"admin", want.Admin})
-	if err != nil {
-		return err
-	}
-	panics := newPanicLog(s.log, s.metrics.Registry)
-	s.grpc = envoy.NewGRPCServer(service, panics.recovered, options...)
-	s.ports = []port{
-		{listeners[0], s.grpc},
-		{listeners[1], newHTTPServer(panics.guard(s.publicRoutes(s.tracer.Handler(service))), s.log)},
-		{withTLS(listeners[2], adminTLS), newHTTPServer(panics.guard(adminRoutes), s.log)},
-	}
-	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1]), Admin: addressOf(listeners[2])}
-	return nil
-}
-
 // Addresses returns where the server listens, with any port 0 filled in.
 func (s *Server) Addresses() Addresses { return s.bound }
 
@@ -138,6 +115,7 @@ func (s *Server) Drain() {
 func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer s.compat.startBackground(ctx)()
 	var running sync.WaitGroup
 	running.Go(func() { s.source.Watch(ctx, s.updateRules) })
 	running.Go(func() { s.sweep(ctx) })

@@ -200,3 +200,17 @@ func (o *Outcome) read(b *store.Bucket, refused bool) {
 		o.RetryAfter = b.Limit.Wait(b.State, b.Now, b.Cost)
 	}
 }
+
+// WindowLeft is the time until the window of one of d's outcomes ends, even if
+// nothing was spent in it. ok is false unless the limit is a fixed window.
+func (d *Decision) WindowLeft(o *Outcome) (left time.Duration, ok bool) {
+	l := &o.Limit.Limit
+	if l.Algorithm != bucket.FixedWindow || o.Remaining < 0 {
+		return 0, false
+	}
+	if o.FullAfter > 0 {
+		return o.FullAfter, true
+	}
+	opened := l.Spend(l.Advance(bucket.State{}, d.now, false), d.now, 1)
+	return l.FullAt(opened, d.now).Sub(d.now), true
+}

@@ -1,0 +1,71 @@
+package server
+
+import (
+	"crypto/tls"
+	"net/http"
+
+	"github.com/weir-ratelimit/weir/internal/envoy"
+)
+
+// A site is an HTTP listener that is yet to be bound.
+type site struct {
+	namedAddress
+	routes http.Handler
+	secure *tls.Config
+}
+
+func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig) error {
+	options, err := connections.options(s.log)
+	if err != nil {
+		return err
+	}
+	service := s.newService()
+	sites := []site{{namedAddress{"HTTP", want.HTTP}, s.publicRoutes(s.tracer.Handler(service)), nil}}
+	hasAdmin := s.compat == nil || want.Admin != ""
+	if hasAdmin {
+		routes, secure, err := s.openAdmin(want.Admin, access)
+		if err != nil {
+			return err
+		}
+		sites = append(sites, site{namedAddress{"admin", want.Admin}, routes, secure})
+	}
+	if s.compat != nil {
+		for _, extra := range s.compat.Sites {
+			sites = append(sites, site{namedAddress{extra.Name, extra.Address}, extra.Routes(s.limiter.Rules), nil})
+		}
+	}
+
+	addresses := []namedAddress{{"gRPC", want.GRPC}}
+	for _, site := range sites {
+		addresses = append(addresses, site.namedAddress)
+	}
+	listeners, err := listenAll(addresses...)
+	if err != nil {
+		return err
+	}
+	panics := newPanicLog(s.log, s.metrics.Registry)
+	s.grpc = envoy.NewGRPCServer(service, panics.recovered, options...)
+	s.ports = []port{{listeners[0], s.grpc}}
+	for i, site := range sites {
+		s.ports = append(s.ports, port{withTLS(listeners[i+1], site.secure), newHTTPServer(panics.guard(site.routes), s.log)})
+	}
+	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1])}
+	if hasAdmin {
+		s.bound.Admin = addressOf(listeners[2])
+	}
+	if s.compat != nil {
+		s.publishHealth()
+	}
+	return nil
+}
+
+func (s *Server) newService() *envoy.Service {
+	checker := s.tracer.Checker(s.limiter)
+	observers := []envoy.Observer{s.metrics.Decisions, s.unmatched, s.insight, &storeErrorLog{s.log, newThrottle()}}
+	if s.compat == nil {
+		return envoy.NewService(checker, observers...)
+	}
+	service := envoy.NewService(checker, append(observers, s.compat.Observers...)...)
+	service.Speak(&s.compat.Dialect, s.HasRules)
+	return service
+}
