@@ -65,6 +65,35 @@ func TestRunTimeOverrides(t *testing.T) {
 	}
 }
 
+func TestAnOverrideReachesItsWholeBucket(t *testing.T) {
+	const sharing = `
+keys: {ip: {ipv4_prefix: 24, ipv6_prefix: 64}}
+descriptors:
+  - {key: ip, rate_limit: 2/day}
+  - key: user
+    descriptors:
+      - {key: path, value: /files/own, rate_limit: 2/day}
+      - {key: path, value: /files/*, share_threshold: true, rate_limit: 2/day}`
+	for _, c := range []struct{ aim, reached, spared string }{
+		{"ip=10.0.0.1", "ip=10.0.0.2", "ip=10.0.1.1"},
+		{"ip=2001:db8::/64", "ip=2001:db8::7", "ip=2001:db8:1::7"},
+		{"user=a,path=/files/1", "user=a,path=/files/2", "user=b,path=/files/1"},
+		{"path=/files/1", "user=b,path=/files/2", "user=b,path=/files/own"},
+		{"path=/files/own", "user=a,path=/files/own", "user=a,path=/files/1"},
+	} {
+		for _, o := range []rules.Override{{Multiplier: 3}, {Extra: 4}, {Count: 6, Period: bucket.Day}} {
+			b := newBench(t, sharing)
+			o.Entries = entries(c.aim)
+			b.add(rules.Additions{Overrides: []rules.Override{o}})
+			for descriptor, want := range map[string]int64{c.reached: 6, c.spared: 2} {
+				if got := b.ask(descriptor).Outcomes[0].Limit.Capacity(); got != want {
+					t.Errorf("under %+v, %s has a capacity of %d, want %d", o, descriptor, got, want)
+				}
+			}
+		}
+	}
+}
+
 func TestRunTimeListsAndTiers(t *testing.T) {
 	b := newBench(t, tieredRules)
 	b.admits(12, "key=a")

@@ -15,7 +15,9 @@ type KeyOptions struct {
 	IPv4Prefix, IPv6Prefix int  // 0 means a bucket per address
 }
 
-// rewrite returns a value as lists, tiers and nodes see it.
+// Normalize returns a value as lists, tiers and nodes see it.
+func (o KeyOptions) Normalize(value string) string { return o.rewrite(value) }
+
 func (o KeyOptions) rewrite(value string) string {
 	if o.Path {
 		value = normalizePath(value)

@@ -20,6 +20,8 @@ type Override struct {
 	ID string // the caller's, to find it again in Limit.Overrides
 
 	// Entries must all lie on the way to the limit, as api_key=k or tier=pro do.
+	// One that shares its bucket, by share_threshold or an address prefix,
+	// stands for all the values that it shares it with.
 	Entries []Entry
 	// Limit, if set, is the limit's name or label.
 	Limit string
@@ -64,54 +66,18 @@ func (o *Override) specificity() (rank int) {
 	return rank
 }
 
-// An overrideIndex finds the overrides of a descriptor by one of their entries, or by a limit's name.
-type overrideIndex struct {
-	byEntry map[Entry][]rankedOverride
-	byLimit map[string][]rankedOverride
-	size    int
-}
-
-type rankedOverride struct {
-	*Override
-	specificity, order int
-}
-
-func (x *overrideIndex) add(d *Domain, o Override) {
-	if x.size++; x.size == 1 {
-		x.byEntry, x.byLimit = map[Entry][]rankedOverride{}, map[string][]rankedOverride{}
-	}
-	ranked := rankedOverride{&o, o.specificity(), x.size}
-	if len(o.Entries) == 0 {
-		x.byLimit[o.Limit] = append(x.byLimit[o.Limit], ranked)
-		return
-	}
-	o.Entries = slices.Clone(o.Entries)
-	for i, e := range o.Entries {
-		o.Entries[i].Value = d.Keys[e.Key].rewrite(e.Value)
-	}
-	// The entry with the fewest overrides so far keeps the lists short.
-	under := slices.MinFunc(o.Entries, func(a, b Entry) int { return len(x.byEntry[a]) - len(x.byEntry[b]) })
-	x.byEntry[under] = append(x.byEntry[under], ranked)
-}
-
 // ApplyOverrides changes the match's limits as the domain's additions say.
 func (m *Match) ApplyOverrides() {
 	if m.domain.added == nil || m.domain.added.overrides.size == 0 {
 		return
 	}
 	x := &m.domain.added.overrides
-	var few [8]rankedOverride
-	found := few[:0]
-	for _, e := range m.Entries {
-		found = append(found, x.byEntry[e]...)
-	}
-	for _, met := range m.Limits {
-		found = append(found, x.byLimit[met.Limit.Label]...)
-	}
+	var few [8]*rankedOverride
+	found := x.candidates(m, few[:0])
 	if len(found) == 0 {
 		return
 	}
-	slices.SortFunc(found, func(a, b rankedOverride) int { return cmp.Or(b.specificity-a.specificity, b.order-a.order) })
+	slices.SortFunc(found, func(a, b *rankedOverride) int { return cmp.Or(b.specificity-a.specificity, b.order-a.order) })
 	found = slices.Compact(found)
 	for i, met := range m.Limits {
 		m.Limits[i].Limit = m.overridden(met, found)
@@ -119,7 +85,7 @@ func (m *Match) ApplyOverrides() {
 }
 
 // overridden returns met's limit under the overrides, of which the first wins.
-func (m *Match) overridden(met Met, overrides []rankedOverride) *Limit {
+func (m *Match) overridden(met Met, overrides []*rankedOverride) *Limit {
 	var out *Limit
 	change := func(o *Override) *Limit {
 		if out == nil {
@@ -128,19 +94,19 @@ func (m *Match) overridden(met Met, overrides []rankedOverride) *Limit {
 		out.Overrides = append(out.Overrides, o.ID)
 		return out
 	}
-	if i := slices.IndexFunc(overrides, func(o rankedOverride) bool { return o.Extra == 0 && m.reaches(o.Override, met) }); i >= 0 {
+	if i := slices.IndexFunc(overrides, func(o *rankedOverride) bool { return o.Extra == 0 && m.reaches(o, met) }); i >= 0 {
 		change(overrides[i].Override).rescale(overrides[i].Override)
 	}
 	for _, o := range overrides {
-		if o.Extra > 0 && m.reaches(o.Override, met) {
+		if o.Extra > 0 && m.reaches(o, met) {
 			change(o.Override).extend(o.Extra)
 		}
 	}
 	return cmp.Or(out, met.Limit)
 }
 
-func (m *Match) reaches(o *Override, met Met) bool {
-	if !m.liesBelow(o.Entries, met) || met.Limit.Count == 0 || o.Limit != "" && o.Limit != met.Limit.Label {
+func (m *Match) reaches(o *rankedOverride, met Met) bool {
+	if !m.liesBelow(o.aims, met) || met.Limit.Count == 0 || o.Limit != "" && o.Limit != met.Limit.Label {
 		return false
 	}
 	if !o.isRate() {
@@ -155,15 +121,11 @@ func (m *Match) reaches(o *Override, met Met) bool {
 	}
 	rival := func(other Met) bool {
 		named := o.Limit == other.Limit.Label || o.Limit == "" && !other.Limit.Shadow
-		return named && m.liesBelow(o.Entries, other)
+		return named && m.liesBelow(o.aims, other)
 	}
 	return rival(met) && !slices.ContainsFunc(m.Limits, func(other Met) bool {
 		return rival(other) && cmp.Or(cmp.Compare(other.Depth, met.Depth), cmp.Compare(rank(other.Limit), rank(met.Limit))) < 0
 	})
-}
-
-func (m *Match) liesBelow(entries []Entry, met Met) bool {
-	return !slices.ContainsFunc(entries, func(e Entry) bool { return !slices.Contains(m.Entries[:met.Depth], e) })
 }
 
 func (l *Limit) rescale(o *Override) {

@@ -72,6 +72,9 @@ func (p *parser) readNode(d *Domain, parent *Node, m mapping) *Node {
 	n.order, n.path = len(*siblings), nodePath(n)
 	*siblings = append(*siblings, n)
 	index.add(n)
+	if n.ShareThreshold {
+		d.sharing = append(d.sharing, n)
+	}
 	return n
 }
 

@@ -66,7 +66,8 @@ type Domain struct {
 	keyRules  table[*keyRules]
 	members   valueSet // ids are indexes of Tiers.Members
 	index     nodeIndex
-	added     *added // nil without additions
+	sharing   []*Node // those with ShareThreshold, at any depth
+	added     *added  // nil without additions
 }
 
 // An Item is a value, pattern, range or hash in a list or a tier. Its Value may be a secret.
