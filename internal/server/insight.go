@@ -38,6 +38,7 @@ func (s *Server) openInsight(cfg Config) {
 	s.storeProbe = insight.NewStoreProbe(target, s.limiter.Stats)
 	s.history = history.New(s.control, cfg.RuleOptions, s.log)
 	s.metrics.Registry.MustRegister(insight.Collector{Insight: s.insight, Store: s.storeProbe})
+	s.metrics.Registry.MustRegister(s.control.Metrics()...)
 }
 
 // breakerListener returns what the Redis store tells of its breakers.
