@@ -61,13 +61,15 @@ func findRefused(r *rig) (ref string) {
 		return traffic.Allowed == 4 && traffic.Refused == 1
 	})
 	row := ok[wire.Ranking](r, "GET /top?by=refused", "").Rows[0]
-	equal(t, "the most refused", row.Client, "api_key=sk_l...")
+	equal(t, "the most refused", row.Client, r.lookUp("api_key=KEY").Descriptors[0].Client)
+	contains(t, row.Client, "api_key=sk_l...#")
+	equal(t, "another client looks the same", r.lookUp("api_key=KEY2").Descriptors[0].Client == row.Client, false)
 	equal(t, "the last refused", ok[wire.Refusals](r, "GET /refusals", "").Refusals[0].Ref, row.Ref)
 	equal(t, "the closest", ok[wire.Ranking](r, "GET /top?by=closest", "").Rows[0].Ref, row.Ref)
 	equal(t, "rows of another domain", len(ok[wire.Ranking](r, "GET /top?domain=other", "").Rows), 0)
 	equal(t, "the shadow limit's client", ok[wire.Shadow](r, "GET /shadow", "").Limits[0].Clients[0].Ref, row.Ref)
 	equal(t, "unmatched", ok[wire.Unmatched](r, "GET /unmatched", "").Shapes[0].Shape, "nobody")
-	contains(t, r.call(http.StatusOK, "GET /tenants", ""), "tenant=a...")
+	contains(t, r.call(http.StatusOK, "GET /tenants", ""), "tenant=acme")
 	daily := ok[wire.Rules](r, "GET /rules", "").Domains[0].Nodes[0].Children[0].Limits[0]
 	equal(t, "hits", [2]uint64{daily.Allowed, daily.Refused}, [2]uint64{2, 1})
 	return row.Ref
@@ -90,7 +92,7 @@ func TestAGrantEndsWithItsWindowAndOutlivesATier(t *testing.T) {
 	granted := ok[wire.Entries](r, "POST /clients/grant", `{"descriptors":["tenant=untouched"],"tokens":5,"reason":"r"}`).Entries[0]
 	equal(t, "end", granted.Expires.Round(time.Hour).Format("01-02 15"), "01-01 00")
 	granted = ok[wire.Entries](r, "POST /clients/grant", `{"descriptors":["api_key=KEY"],"tokens":5,"ttl":"7d","reason":"r"}`).Entries[0]
-	equal(t, "whom it is for", granted.Client, "api_key=sk_l...")
+	equal(t, "whom it is for", granted.Client, r.lookUp("api_key=KEY").Descriptors[0].Client)
 	equal(t, "its life", time.Until(granted.Expires).Round(time.Hour), 7*24*time.Hour)
 }
 
@@ -107,9 +109,10 @@ func TestTheExportLoadsBesideTheRules(t *testing.T) {
 	r := start(t, config(t, server.AdminConfig{}))
 	r.add(`{"kind":"blacklist","key":"api_key","value":"KEY_bad","ttl":"1h"}, {"kind":"whitelist","key":"ip","value":"10.0.0.0/8"},
 		{"kind":"tier","tier":"pro","value":"KEY"}, {"kind":"whitelist","key":"api_key","value":"*_test"}, {"kind":"override","limit":"daily","rate":"9/day"}`)
+	r.add(`{"kind":"tier","tier":"pro","value":"in_the_files"}`)
 	equal(t, "the entry that chose the tier", r.lookUp("api_key=KEY").Entries[0].Tier, "pro")
 	exported := ok[wire.Export](r, "GET /entries/export", "").YAML
-	contains(t, exported, "was to expire at", "# Not exported: override")
+	contains(t, exported, "was to expire at", "# Not exported: override limit daily to 9/day", "a rule file has it in another tier")
 	set, err := rules.Parse([]rules.File{{Path: "a.yaml", Data: []byte(testRules)}, {Path: "b.yaml", Data: []byte(exported)}}, rules.Options{})
 	must(t, err)
 	trace := func(key, value string) *rules.Trace {
@@ -145,6 +148,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{400, "POST /clients/grant", `{"descriptors":["api_key=KEY"],"limit":"x","tokens":1,"reason":"r"}`, "it meets daily, trial"},
 		{400, "POST /entries", add(""), "1 to 1000"},
 		{400, "POST /entries", add(`{"kind":"override","limit":"dayly","multiplier":2}`), "no limit"},
+		{400, "POST /entries", add(`{"kind":"override","descriptor":"apikey=KEY","multiplier":2}`), "would change nothing"},
 		{400, "POST /entries", add(`{"kind":"override","limit":"daily","rate":"5/minuet"}`), "minute"},
 		{400, "POST /entries", add(`{"kind":"override","limit":"daily","multiplier":-1}`), "from 0"},
 		{400, "POST /entries", add(`{"kind":"whitelist","key":"k","value":"KEY","ttl":"-1h"}`), "ttl"},

@@ -12,8 +12,6 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/control"
 	"github.com/weir-ratelimit/weir/internal/descriptor"
-	"github.com/weir-ratelimit/weir/internal/ruletext"
-	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -120,7 +118,7 @@ func (a *api) entryOf(e control.Entry) wire.Entry {
 	case e.Multiplier != 0:
 		out.Summary = "x" + strconv.FormatFloat(e.Multiplier, 'f', -1, 64)
 	default:
-		out.Rate = ruletext.Rate(&rules.Limit{Limit: bucket.Limit{Count: e.Count, Period: e.Period}})
+		out.Rate = e.Rate()
 		out.Summary = out.Rate
 	}
 	if e.Limit != "" {

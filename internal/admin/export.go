@@ -1,7 +1,9 @@
 package admin
 
 import (
+	"cmp"
 	"context"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -50,14 +52,31 @@ func exportDomain(d *rules.Domain, entries []control.Entry) (string, error) {
 	type groups = map[string][]*yaml.Node
 	doc := exportedDomain{d.Name, groups{}, groups{}, exportedTiers{Members: groups{}}}
 	var text strings.Builder
+	skip := func(e control.Entry, why string) {
+		text.WriteString("# Not exported: " + strings.Join(strings.Fields(e.String()), " ") + why + "\n")
+	}
+	// A member in two tiers would keep the rules from loading.
+	inFiles, newest := map[string]string{}, map[string]string{}
+	for _, m := range d.Tiers.Members {
+		inFiles[memberOf(d, m.Value)] = m.Group
+	}
 	for _, e := range entries {
-		switch {
+		if e.Kind == control.Tier && e.Problem == "" {
+			newest[memberOf(d, e.Value)] = e.ID
+		}
+	}
+	for _, e := range entries {
+		switch member := memberOf(d, e.Value); {
 		case e.Value == "" || e.Problem != "":
-			text.WriteString("# Not exported: " + strings.Join(strings.Fields(e.String()), " ") + "\n")
+			skip(e, "")
 		case e.Kind == control.Whitelist:
 			doc.Whitelist[e.Key] = append(doc.Whitelist[e.Key], exportItem(d, e))
 		case e.Kind == control.Blacklist:
 			doc.Blacklist[e.Key] = append(doc.Blacklist[e.Key], exportItem(d, e))
+		case newest[member] != e.ID:
+			skip(e, "; a later entry replaces it")
+		case cmp.Or(inFiles[member], e.Tier) != e.Tier:
+			skip(e, "; a rule file has it in another tier, so move it there")
 		default:
 			doc.Tiers.From, doc.Tiers.Members[e.Tier] = d.Tiers.From, append(doc.Tiers.Members[e.Tier], exportItem(d, e))
 		}
@@ -69,6 +88,20 @@ func exportDomain(d *rules.Domain, entries []control.Entry) (string, error) {
 	}
 	err := encoder.Close()
 	return text.String(), err
+}
+
+// memberOf is the same for all spellings of a tier's member.
+func memberOf(d *rules.Domain, item string) string {
+	if addr, err := netip.ParseAddr(item); err == nil {
+		return netip.PrefixFrom(addr, addr.BitLen()).String()
+	}
+	if network, err := netip.ParsePrefix(item); err == nil {
+		return network.Masked().String()
+	}
+	if lower := strings.ToLower(item); strings.HasPrefix(lower, hashPrefix) {
+		return lower
+	}
+	return hashed(d, rules.Entry{Key: d.Tiers.From, Value: item})
 }
 
 // exportItem hashes whatever output would mask, so that no secret goes into git.

@@ -37,7 +37,7 @@ func (a *api) lookUp(ctx context.Context, _ call, in wire.LookupRequest) (wire.L
 			seen = traces[i].Entries
 		}
 		if explained := out.Explanation.Descriptors; i < len(explained) {
-			explained[i].Sent, explained[i].Seen = masked(sent.Entries), masked(seen)
+			explained[i].Sent, explained[i].Seen = a.masked(sent.Entries), a.masked(seen)
 		}
 	}
 	bans := a.Limiter.Bans()

@@ -39,7 +39,7 @@ func (a *api) newEntry(in wire.NewEntry) (control.Entry, error) {
 		e.Entries, lifetime = entries, overrideLifetime
 		err = fillOverride(&e, in, d)
 	case control.Whitelist, control.Blacklist, control.Tier:
-		err = fillItem(&e, in, d, entries)
+		err = a.fillItem(&e, in, d, entries)
 	default:
 		err = invalid("`kind` must be override, whitelist, blacklist or tier; grants and rollbacks have routes of their own")
 	}
@@ -51,7 +51,10 @@ func (a *api) newEntry(in wire.NewEntry) (control.Entry, error) {
 
 func fillOverride(e *control.Entry, in wire.NewEntry, d *rules.Domain) (err error) {
 	e.Limit, e.Multiplier = in.Limit, in.Multiplier
+	stray := slices.IndexFunc(e.Entries, func(entry rules.Entry) bool { return !hasKey(d.Nodes, entry.Key) })
 	switch {
+	case stray >= 0:
+		return invalid("no rule of the domain %s has the key %s, so the override would change nothing", quoted(d.Name), quoted(e.Entries[stray].Key))
 	case in.Key+in.Value+in.Tier != "":
 		return invalid(`an override takes no key, value or tier; say whom it is for as a descriptor, such as "tier=pro"`)
 	case (in.Rate == "") == (in.Multiplier == 0):
@@ -66,6 +69,13 @@ func fillOverride(e *control.Entry, in wire.NewEntry, d *rules.Domain) (err erro
 	return nil
 }
 
+// hasKey gives a key with a pattern the benefit of the doubt.
+func hasKey(nodes []*rules.Node, key string) bool {
+	return slices.ContainsFunc(nodes, func(n *rules.Node) bool {
+		return n.Key == key || strings.Contains(n.Key, "*") || hasKey(n.Children, key)
+	})
+}
+
 func hasLimit(nodes []*rules.Node, label string) bool {
 	return slices.ContainsFunc(nodes, func(n *rules.Node) bool {
 		return slices.ContainsFunc(n.Limits, func(l *rules.Limit) bool { return l.Label == label }) || hasLimit(n.Children, label)
@@ -73,7 +83,7 @@ func hasLimit(nodes []*rules.Node, label string) bool {
 }
 
 // fillItem fills in an entry of a list or a tier. entries are a ref's, if there is one.
-func fillItem(e *control.Entry, in wire.NewEntry, d *rules.Domain, entries []rules.Entry) error {
+func (a *api) fillItem(e *control.Entry, in wire.NewEntry, d *rules.Domain, entries []rules.Entry) error {
 	e.Key, e.Value, e.Tier = in.Key, in.Value, in.Tier
 	isTier := e.Kind == control.Tier
 	if isTier {
@@ -91,7 +101,7 @@ func fillItem(e *control.Entry, in wire.NewEntry, d *rules.Domain, entries []rul
 	case (in.Value == "") == (in.Ref == ""):
 		return invalid("give either a value or a ref")
 	case in.Ref != "":
-		picked, err := pickEntry(entries, e.Key)
+		picked, err := a.pickEntry(entries, e.Key)
 		e.Key, e.Value = picked.Key, literal(d, picked)
 		return err
 	case e.Key == "":
@@ -116,8 +126,7 @@ func isPatternOrHash(item string) bool {
 
 // hashed returns the item for a value as lists see it, after `keys`.
 func hashed(d *rules.Domain, e rules.Entry) string {
-	seen := d.Trace([]rules.Entry{e}).Entries
-	sum := sha256.Sum256([]byte(seen[len(seen)-1].Value))
+	sum := sha256.Sum256([]byte(d.Keys[e.Key].Normalize(e.Value)))
 	return hashPrefix + hex.EncodeToString(sum[:])
 }
 

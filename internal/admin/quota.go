@@ -45,7 +45,9 @@ func (a *api) reset(ctx context.Context, c call, in wire.ResetRequest) (wire.Res
 	if err != nil {
 		return wire.Reset{}, fmt.Errorf("the store did not confirm the reset; try again: %w", err)
 	}
-	details := each(d.Outcomes, func(o limiter.Outcome) string { return masked(leadingTo(req, &o)) + " limit " + o.Limit.Label })
+	details := each(d.Outcomes, func(o limiter.Outcome) string {
+		return a.subject(req.Domain, leadingTo(req, &o)).Client + " limit " + o.Limit.Label
+	})
 	return wire.Reset{Buckets: filled}, a.record(ctx, c, control.Record{Action: "reset", Domain: req.Domain, Details: details, Reason: in.Reason})
 }
 

@@ -21,7 +21,7 @@ const secret = "sk_live_0123456789"
 
 const testRules = `domain: api
 matching: hierarchical
-tiers: {from: api_key, default: free}
+tiers: {from: api_key, default: free, members: {free: [in_the_files]}}
 descriptors:
   - key: tier
     descriptors:

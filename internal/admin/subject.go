@@ -8,28 +8,26 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/descriptor"
 	"github.com/weir-ratelimit/weir/internal/insight"
-	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
-const (
-	maxDescriptors = 32 // in a request, and entries in each
-	maxShown       = 500
-)
+const maxDescriptors = 32 // in a request, and entries in each
 
 // masked writes a descriptor as output may show it.
-func masked(entries []rules.Entry) string {
-	return mask.Short(descriptor.Format(each(entries, func(e rules.Entry) rules.Entry {
-		return rules.Entry{Key: e.Key, Value: mask.Value(e.Key, e.Value)}
-	})), maxShown)
+func (a *api) masked(entries []rules.Entry) string {
+	return descriptor.Masked(a.Control.Secret(), entries)
 }
 
+// subject names a client by its values after `keys`, so that all rows name it alike.
 func (a *api) subject(domain string, entries []rules.Entry) wire.Subject {
 	if len(entries) == 0 {
 		return wire.Subject{Domain: domain}
 	}
-	return wire.Subject{Domain: domain, Client: masked(entries), Ref: a.Sealer.Seal(domain, entries)}
+	if d := a.Limiter.Rules().Domain(domain); d != nil {
+		entries = descriptor.Normalize(d.Keys, entries)
+	}
+	return wire.Subject{Domain: domain, Client: a.masked(entries), Ref: a.Sealer.Seal(domain, entries)}
 }
 
 // domain finds a domain of the rules in force, or without a name their only one.
@@ -93,13 +91,13 @@ func (a *api) request(who wire.Client) (limiter.Request, error) {
 }
 
 // pickEntry returns the entry with a key, or without a key the only one.
-func pickEntry(entries []rules.Entry, key string) (rules.Entry, error) {
+func (a *api) pickEntry(entries []rules.Entry, key string) (rules.Entry, error) {
 	at := slices.IndexFunc(entries, func(e rules.Entry) bool { return e.Key == key || key == "" && len(entries) == 1 })
 	if at >= 0 {
 		return entries[at], nil
 	}
 	if key == "" {
-		return rules.Entry{}, invalid("the ref stands for %s; pick one entry as `key`", masked(entries))
+		return rules.Entry{}, invalid("the ref stands for %s; pick one entry as `key`", a.masked(entries))
 	}
-	return rules.Entry{}, invalid("the ref stands for %s, which has no key %s", masked(entries), quoted(key))
+	return rules.Entry{}, invalid("the ref stands for %s, which has no key %s", a.masked(entries), quoted(key))
 }

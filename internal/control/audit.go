@@ -89,7 +89,8 @@ func (s *Store) logRecord(r *Record) {
 	}).Info("run-time change")
 }
 
-func recordOf(c Change, added, removed []Entry) *Record {
+func recordOf(c Change, added, removed []Entry, secret []byte) *Record {
+	show := func(key, value string) string { return mask.ForOperators(secret, key, value) }
 	r := &Record{Author: c.Author, Reason: c.Reason, Action: "change", Count: len(added) + len(removed)}
 	if len(removed) == 0 {
 		r.Action = "add"
@@ -105,7 +106,7 @@ func recordOf(c Change, added, removed []Entry) *Record {
 		if i >= maxDetails {
 			continue
 		}
-		detail := e.String() + " (" + e.ID + ")"
+		detail := e.describe(show) + " (" + e.ID + ")"
 		if r.Action == "change" && i >= len(added) {
 			detail = "remove " + detail
 		}

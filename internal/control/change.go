@@ -108,5 +108,5 @@ func (c Change) edit(next *state, added []Entry, now time.Time) (*Record, error)
 	if len(added) > 0 && len(next.Entries) > MaxEntries {
 		return nil, errTooMany()
 	}
-	return recordOf(c, added, removed), nil
+	return recordOf(c, added, removed, next.Secret), nil
 }

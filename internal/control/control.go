@@ -70,7 +70,7 @@ type Status struct {
 	Backend  string // memory, redis or postgres
 	Revision int64
 	Entries  int
-	Misfits  int       // entries with a Problem
+	Misfits  int       // entries with a Problem, other than rollbacks that have ended
 	Synced   time.Time // the last contact; zero before the first
 	Error    string    // why the last contact failed, if it did
 	Restores int       // times that this replica found data lost, and wrote it back
@@ -138,7 +138,7 @@ func (s *Store) Status() Status {
 	status := s.status
 	status.Revision, status.Entries = s.state.Revision, len(s.inForce.entries)
 	for _, e := range s.inForce.entries {
-		if e.Problem != "" {
+		if e.Problem != "" && e.Kind != Rollback {
 			status.Misfits++
 		}
 	}

@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/internal/testenv"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -98,26 +101,31 @@ func TestARollbackHoldsUntilTheFilesChange(t *testing.T) {
 	expect(t, "kept after the rollout", len(r.Entries()), 0)
 }
 
-func TestTheExportLoadsBesideTheFiles(t *testing.T) {
-	r, brief := inMemory().replica(t), block("sk_brief_secret")
-	expect(t, "domains with an empty export", len(parse(baseRules, string(must(r.Export("")))).Domains()), 1)
-	brief.Expires = time.Now().Add(time.Hour)
-	member := func(tier, value string) Entry { return Entry{Kind: Tier, Domain: "api", Tier: tier, Value: value} }
-	r.add(brief, block("sk_live_secret"), block("sk_test_*"), member("gold", "sk_moved_secret"), member("pro", "sk_moved_secret"), member("pro", "sk_in_the_files"),
-		Entry{Kind: Whitelist, Domain: "api", Key: "user", Value: "Ann.Secret"},
-		Entry{Kind: Whitelist, Domain: "api", Key: "remote_address", Value: "10.0.0.0/8"})
-	expect(t, "the later member wins", r.capacity("sk_moved_secret"), 100)
-	text := string(must(r.Export("api")))
-	expect(t, "a secret in "+text, strings.Contains(strings.ToLower(text), "secret"), false)
-	expect(t, "entries left out", strings.Count(text, "# Left out"), 3)
-	set := parse(baseRules, text)
-	for pair, want := range map[[2]string]rules.Listing{
-		{"api_key", "sk_live_secret"}: rules.Blacklisted, {"api_key", "sk_test_1"}: rules.Blacklisted, {"api_key", "sk_brief_secret"}: rules.Unlisted,
-		{"user", "ANN.secret"}: rules.Whitelisted, {"remote_address", "10.1.2.3"}: rules.Whitelisted,
-	} {
-		expect(t, pair[1], match(set, pair[0], pair[1]).Listing, want)
+func TestTheAuditLogWritesRatesAndClientsAsTablesDo(t *testing.T) {
+	r := inMemory().replica(t)
+	r.add(Entry{Kind: Override, Domain: "api", Entries: []rules.Entry{{Key: "api_key", Value: "sk_1"}}, Count: 20, Period: time.Hour})
+	detail, _, _ := strings.Cut(must(r.Audit(t.Context(), 1))[0].Details[0], " (")
+	expect(t, "the record", detail, "override api_key="+mask.ForOperators(r.Secret(), "api_key", "sk_1")+" to 20/hour")
+}
+
+func TestMetricsShowTheStoresState(t *testing.T) {
+	r := inMemory().replica(t)
+	scrape := func() (values []float64) { // entries, misfits, restores, up
+		registry := prometheus.NewPedanticRegistry()
+		registry.MustRegister(r.Metrics()...)
+		for _, family := range must(registry.Gather()) {
+			values = append(values, family.Metric[0].GetGauge().GetValue()+family.Metric[0].GetCounter().GetValue())
+		}
+		return values
 	}
-	expect(t, "the tier", match(set, "api_key", "sk_moved_secret").Entries[0].Value, "pro")
+	r.add(block("k"))
+	r.noteContact(nil)
+	expect(t, "when all is well", fmt.Sprint(scrape()), "[1 0 0 1]")
+	r.check(r.backend.swap(t.Context(), r.stamp, "", nil, nil))
+	r.sync()
+	r.SetFiles(parse("{domain: other, descriptors: [{key: k, rate_limit: 1/day}]}"))
+	r.noteContact(ErrUnavailable)
+	expect(t, "after a loss, a reload and a failure", fmt.Sprint(scrape()), "[1 1 1 0]")
 }
 
 // Replicas of different releases share a store. A change here needs a new format.

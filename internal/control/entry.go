@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir-ratelimit/weir/internal/mask"
+	"github.com/weir-ratelimit/weir/internal/ruletext"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -120,9 +122,16 @@ func (e *Entry) addTo(domains map[string]rules.Additions) {
 }
 
 // String describes the entry in a line, with clients' values masked.
-func (e Entry) String() string {
+func (e Entry) String() string { return e.describe(mask.Value) }
+
+// Rate writes an override's rate as a rule file would.
+func (e Entry) Rate() string {
+	return ruletext.Rate(&rules.Limit{Limit: bucket.Limit{Count: e.Count, Period: e.Period}})
+}
+
+func (e Entry) describe(show func(key, value string) string) string {
 	words := []string{string(e.Kind)}
-	pair := func(key, value string) { words = append(words, key+"="+mask.Value(key, value)) }
+	pair := func(key, value string) { words = append(words, key+"="+show(key, value)) }
 	for _, p := range e.Entries {
 		pair(p.Key, p.Value)
 	}
@@ -142,7 +151,7 @@ func (e Entry) String() string {
 	case e.Multiplier != 0:
 		words = append(words, fmt.Sprintf("x%v", e.Multiplier))
 	default:
-		words = append(words, fmt.Sprintf("to %.10g per %v", e.Count, e.Period))
+		words = append(words, "to "+e.Rate())
 	}
 	if !e.Expires.IsZero() {
 		words = append(words, "until "+e.Expires.UTC().Format(time.RFC3339))

@@ -34,6 +34,8 @@ descriptors:
       - {name: daily, rate: 10/day}
       - {name: weekly, rate: 1000/week}
       - {name: trial, rate: 2/day, shadow_mode: true}
+  - {key: path, rate_limit: 12/day}
+keys: {path: {normalize: path}, tenant: {normalize: lowercase}}
 `
 
 // A fleet is replicas' shared parts, and their Board.
@@ -174,10 +176,32 @@ func TestReplicasAddUpExactlyAtLowTraffic(t *testing.T) {
 	}
 	published, _ := unpack(f.reports["b"])
 	text, _ := json.Marshal([]any{v, published})
-	for _, value := range []string{"sk_heavy_00000", "sk_revoked_0000", "acme-corporation"} {
+	for _, value := range []string{"sk_heavy_00000", "sk_revoked_0000"} {
 		if strings.Contains(string(text), value) {
 			t.Errorf("%s is shown in full", value)
 		}
+	}
+}
+
+func TestARequestThatAnotherLimitRefusedIsNotAllowed(t *testing.T) {
+	f := newFleet(t)
+	a := f.replica("a")
+	f.send(a, 15, "api_key=k", "path=/x")
+	f.send(a, 3, "path=/x")
+	v := a.View(t.Context())
+	f.expect("consumers", v.Consumers, "/x 18/6", "k 15/5")
+	f.expect("refused", v.Refused, "k 15/5", "/x 13/1")
+}
+
+func TestRowsShowValuesAsTheRulesSeeThem(t *testing.T) {
+	f := newFleet(t)
+	a := f.replica("a")
+	f.send(a, 1, "path=/a/../export?id=1", "tenant=Acme")
+	f.send(a, 1, "path=/export?id=2", "tenant=ACME")
+	v := a.View(t.Context())
+	f.expect("tenants", v.Tenants, "acme 2/0")
+	if got := v.Consumers[0].Descriptor + " " + v.Tenants[0].Descriptor; got != "path=/export tenant=acme" {
+		t.Errorf("the rows show %s", got)
 	}
 }
 
@@ -302,7 +326,7 @@ func TestRefusalsAreLoggedAtABoundedRate(t *testing.T) {
 		a.tick(false)
 	}
 	lines := f.log.AllEntries()
-	if len(lines) != 3 || lines[1].Data["descriptor"] != "api_key=sk_..." || lines[1].Data["requests"] != int64(2200) {
+	if len(lines) != 3 || !strings.HasPrefix(fmt.Sprint(lines[1].Data["descriptor"]), "api_key=sk_...#") || lines[1].Data["requests"] != int64(2200) {
 		t.Errorf("%d lines, the last with %v", len(lines), f.log.LastEntry().Data)
 	}
 	if kept := len(a.tallies.refusals); kept != maxRefusals {

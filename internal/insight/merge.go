@@ -36,14 +36,14 @@ func merge(reports []report, now time.Time) View {
 	for i := range reports {
 		v.Total.add(reports[i].Total)
 	}
-	// A list of the refused counts no other requests, but that of the consumers may have.
-	requests := map[[2]string]int64{}
+	// A list of the refused counts no allowed requests, but that of the consumers may have.
+	allowed := map[[2]string]int64{}
 	for _, c := range v.Consumers {
-		requests[[2]string{c.Ref, c.Limit}] = c.Requests
+		allowed[[2]string{c.Ref, c.Limit}] = c.Requests - c.Refused
 	}
 	for i, c := range v.Refused {
 		if c.Ref != "" {
-			v.Refused[i].Requests = max(c.Requests, requests[[2]string{c.Ref, c.Limit}])
+			v.Refused[i].Requests = c.Refused + allowed[[2]string{c.Ref, c.Limit}]
 		}
 	}
 	// A client is a consumer once, however many limits it has.

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/descriptor"
-	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/internal/metrics"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -100,15 +99,11 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, sealer *Sealer
 }
 
 func (w who) subject(sealer *Sealer) Subject {
-	s := Subject{Domain: w.domain}
-	entries := readEntries([]byte(w.entries))
+	entries := descriptor.Normalize(w.keys, readEntries([]byte(w.entries)))
+	s := Subject{Domain: w.domain, Descriptor: descriptor.Masked(sealer.secret(), entries)}
 	if !w.cut {
 		s.Ref = sealer.Seal(w.domain, entries)
 	}
-	for i, e := range entries {
-		entries[i].Value = mask.Value(e.Key, e.Value)
-	}
-	s.Descriptor = mask.Short(descriptor.Format(entries), maxShownBytes)
 	return s
 }
 

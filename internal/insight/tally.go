@@ -48,6 +48,7 @@ type ruleTally struct {
 // who is a client's entries, as appendWord wrote them.
 type who struct {
 	domain, entries string
+	keys            map[string]rules.KeyOptions // the domain's
 	cut             bool
 }
 
@@ -158,8 +159,10 @@ func (t *tallies) addHit(m *minute, b *batch, s *sample, h hit, now time.Time) {
 		note(m.shadow.add(h.key, counts.Refused))
 		return
 	}
+	// A client's request is refused, whichever of its limits did that.
+	counts = s.counts(s.refused)
 	note(m.consumers.add(h.key, s.weight))
-	if h.exceeded {
+	if h.exceeded && s.refused {
 		note(m.refused.add(h.key, counts.Refused))
 	}
 	if state.utilization(now) > t.closest.floor || t.closest.rows[h.key] != nil {
@@ -226,13 +229,17 @@ func (s *sample) counts(refused bool) Counts {
 }
 
 func (b *batch) who(s *sample, entries span) who {
-	return who{s.domain.Name, string(b.text[entries.from:entries.to]), entries.cut}
+	return who{s.domain.Name, string(b.text[entries.from:entries.to]), s.domain.Keys, entries.cut}
 }
 
 // keyOf names entries that have no bucket.
 func (b *batch) keyOf(s *sample, entries span) store.Key {
 	var space [256]byte
-	sum := sha256.Sum256(append(appendWord(space[:0], s.domain.Name), b.text[entries.from:entries.to]...))
+	text := appendWord(space[:0], s.domain.Name)
+	for _, e := range readEntries(b.text[entries.from:entries.to]) {
+		text = appendWord(appendWord(text, e.Key), s.domain.Keys[e.Key].Normalize(e.Value))
+	}
+	sum := sha256.Sum256(text)
 	return store.Key(sum[:])
 }
 

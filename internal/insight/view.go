@@ -67,8 +67,8 @@ type Subject struct {
 	Ref        string `json:"ref,omitempty"` // empty if the descriptor was too long to keep
 }
 
-// Counts are requests, and those of them that were refused. For a limit they
-// are the refusals that it caused, or in shadow mode would have caused.
+// Counts are requests, and those of them that were refused. For a limit, and in
+// the lists Refused and Shadow, those are the refusals that it caused or would have caused.
 type Counts struct {
 	Requests int64 `json:"requests"`
 	Refused  int64 `json:"refused"`
