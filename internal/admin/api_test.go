@@ -96,6 +96,12 @@ func TestAGrantEndsWithItsWindowAndOutlivesATier(t *testing.T) {
 	equal(t, "its life", time.Until(granted.Expires).Round(time.Hour), 7*24*time.Hour)
 }
 
+func TestAGrantReachesASharedBucketOnce(t *testing.T) {
+	r := start(t, config(t, server.AdminConfig{}))
+	ok[wire.Entries](r, "POST /clients/grant", `{"descriptors":["file=/files/a","file=/files/b"],"tokens":2,"reason":"r"}`)
+	equal(t, "passed for another file", r.spend(9, "file", "/files/c"), 3)
+}
+
 func TestARefIsNeverAPattern(t *testing.T) {
 	r := start(t, config(t, server.AdminConfig{}))
 	for _, value := range []string{"*", "10.0.0.0/8", "sha256:nonsense"} {

@@ -63,8 +63,10 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 		return wire.Entries{}, err
 	}
 	var grants []control.Entry
-	for _, o := range d.Outcomes {
-		if o.Limit.Shadow || o.Limit.Count == 0 {
+	for i, o := range d.Outcomes {
+		// Grants add up, so a bucket that is met twice must get only one.
+		sameBucket := func(other limiter.Outcome) bool { return other.Key == o.Key && other.Limit.Label == o.Limit.Label }
+		if o.Limit.Shadow || o.Limit.Count == 0 || slices.ContainsFunc(d.Outcomes[:i], sameBucket) {
 			continue
 		}
 		e := control.Entry{
@@ -74,7 +76,7 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 		if e.Expires, err = expiry(in.TTL, grantLifetime(o)); err != nil {
 			return wire.Entries{}, err
 		}
-		// Grants add up, so a bucket that is met twice must get only one.
+		// One grant reaches all the limits of a node that share a label and a period.
 		if !slices.ContainsFunc(grants, func(g control.Entry) bool { return targetOf(g) == targetOf(e) }) {
 			grants = append(grants, e)
 		}

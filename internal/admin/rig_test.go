@@ -35,6 +35,7 @@ descriptors:
     descriptors: [{key: api_key, rate_limit: 100/day}]
   - key: tenant
     rate_limit: {name: yearly, rate: 10/year, algorithm: fixed_window}
+  - {key: file, value: /files/*, share_threshold: true, rate_limit: 1/day}
 `
 
 // A rig is a whole server. It holds every answer to the OpenAPI document.
