@@ -38,6 +38,7 @@ var exclusions = []exclusion{
 	{name: "quota-bypass", amends: quotaBypass},
 	{name: "override-text", amends: overrideText},
 	{name: "clock-tick", amends: clockTick},
+	{name: "remembered-refusal", amends: rememberedRefusal},
 }
 
 func TestTheGuideListsEveryExclusion(t *testing.T) {
@@ -186,11 +187,20 @@ func overrideText(_ call, peer, weir *answer) (amended bool) {
 }
 
 // clockTick allows the later answer to be as much nearer its reset as the clock has moved.
-func clockTick(c call, peer, weir *answer) (amended bool) {
-	explained := func(earlier, later int64) bool { return later < earlier && earlier-later <= c.ticks }
+func clockTick(c call, peer, weir *answer) bool {
+	return amendResets(peer, weir, func(nearer int64, _ bool) bool { return nearer > 0 && nearer <= c.ticks })
+}
+
+// rememberedRefusal allows a spent limit to give the reset of a moment ago.
+func rememberedRefusal(_ call, peer, weir *answer) bool {
+	return amendResets(peer, weir, func(nearer int64, spent bool) bool { return spent && nearer == -1 })
+}
+
+// amendResets asks whether it is explained that Weir's reset is so many seconds nearer than the peer's.
+func amendResets(peer, weir *answer, explained func(nearer int64, spent bool) bool) (amended bool) {
 	for i := range min(len(peer.Statuses), len(weir.Statuses)) {
 		a, b := peer.Statuses[i].DurationUntilReset, weir.Statuses[i].DurationUntilReset
-		if a != nil && b != nil && explained(a.Seconds, b.Seconds) {
+		if a != nil && b != nil && explained(a.Seconds-b.Seconds, peer.Statuses[i].LimitRemaining == 0) {
 			a.Seconds, amended = b.Seconds, true
 		}
 	}
@@ -198,7 +208,7 @@ func clockTick(c call, peer, weir *answer) (amended bool) {
 		a, b := peer.ResponseHeadersToAdd[i], weir.ResponseHeadersToAdd[i]
 		earlier, _ := strconv.ParseInt(a.Value, 10, 64)
 		later, _ := strconv.ParseInt(b.Value, 10, 64)
-		if a.Key == "RateLimit-Reset" && explained(earlier, later) {
+		if a.Key == "RateLimit-Reset" && explained(earlier-later, peer.ResponseHeadersToAdd[i-1].Value == "0") {
 			a.Value, amended = b.Value, true
 		}
 	}
