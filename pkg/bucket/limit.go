@@ -9,6 +9,7 @@
 package bucket
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -99,4 +100,23 @@ func (l *Limit) Capacity() int64 {
 		return l.Burst
 	}
 	return max(int64(l.Count), 1)
+}
+
+// Validate says what is wrong with a limit, if anything. The other methods need a valid one.
+func (l *Limit) Validate() error {
+	switch {
+	case l.Algorithm > SlidingWindowLog || l.Align > Calendar:
+		return errors.New("the limit's algorithm or alignment is unknown")
+	case l.Period < MinPeriod || l.Period > MaxPeriod:
+		return fmt.Errorf("the limit's period is %v, and must be from 1ms to 10 years", l.Period)
+	case math.IsNaN(l.Count) || l.Count < 0 || l.Count > MaxCount || l.Burst < 0 || l.Burst > MaxCount:
+		return errors.New("the limit's count and burst must be from 0 to 2^53")
+	case l.Algorithm != TokenBucket && (l.Burst != 0 || l.Count != math.Floor(l.Count)):
+		return fmt.Errorf("a %s takes a whole count and no burst", l.Algorithm)
+	case l.Algorithm != FixedWindow && l.Align != Epoch:
+		return fmt.Errorf("a %s takes no alignment", l.Algorithm)
+	case l.Align == Calendar && !slices.Contains([]time.Duration{Day, Week, Month, Year}, l.Period):
+		return errors.New("a calendar window's period must be Day, Week, Month or Year")
+	}
+	return nil
 }

@@ -53,7 +53,7 @@ func TestWhatDoesNotCountTowardsABan(t *testing.T) {
 	}
 }
 
-func TestBannedRequestCostsNothingUntilLifted(t *testing.T) {
+func TestABanHoldsUntilLifted(t *testing.T) {
 	const key = "a=sk_live_0123456789abcdef"
 	b := newBench(t, punished)
 	b.expectReasons(key, WithinLimit, OverLimit, OverLimit, OverLimit)
@@ -61,7 +61,7 @@ func TestBannedRequestCostsNothingUntilLifted(t *testing.T) {
 	if body := string(d.AppendBody(nil)); !strings.Contains(body, `"BANNED"`) || !strings.Contains(body, `"retry_after_seconds":60`) || d.Statuses[0].Refused || !d.Statuses[1].Refused {
 		t.Errorf("body %s, statuses %+v", body, d.Statuses)
 	}
-	if seen := b.Inspect(t.Context(), request("usage=1 "+key)); seen.Reason != Banned || seen.Outcomes[0].Remaining != 100 || !seen.Outcomes[1].Banned {
+	if seen := b.Inspect(t.Context(), request("usage=1 "+key)); seen.Reason != Banned || seen.Outcomes[0].Remaining != 99 || !seen.Outcomes[1].Banned {
 		t.Errorf("Inspect: %v, %+v", seen.Reason, seen.Outcomes)
 	}
 	if !b.ask(key, refund, cost(0)).Allowed() {

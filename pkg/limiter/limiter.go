@@ -1,5 +1,3 @@
-// Package limiter decides requests: it checks the lists, finds the limits that
-// each descriptor meets, charges their buckets in a store, and gives a verdict.
 package limiter
 
 import (

@@ -1,0 +1,158 @@
+// Package httplimit is net/http middleware that limits requests in-process. It
+// answers with the same headers and body as Weir behind Envoy.
+package httplimit
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"net/netip"
+	"slices"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// Options say how requests are limited: by the limiter's rules for a Domain, or by Demands.
+//
+// The functions get the client's address, which is the zero Addr if the connection has none.
+type Options struct {
+	// Domain is one that the limiter's rules have.
+	Domain string
+	// Descriptors describes a request to those rules. The default is one
+	// descriptor, remote_address, as Envoy sends it.
+	Descriptors func(r *http.Request, client netip.Addr) []limiter.Descriptor
+
+	// Demands gives a request's limits itself, in place of a Domain.
+	Demands func(r *http.Request, client netip.Addr) []limiter.Demand
+
+	// Cost is that of each descriptor or demand that has none of its own. 0
+	// checks without spending. The default is 1.
+	Cost func(*http.Request) uint64
+	// Skip lets a request pass unseen.
+	Skip func(*http.Request) bool
+	// Refuse writes the answer to a refused request, whose headers are already
+	// set. The default is [Refuse].
+	Refuse func(http.ResponseWriter, *http.Request, *limiter.Decision)
+
+	// TrustedProxies are the addresses and CIDR ranges whose ForwardedHeader is
+	// believed, or "unix" for connections on a Unix socket. Without any, the
+	// client is the connection's peer, whatever the headers say.
+	TrustedProxies []string
+	// ForwardedHeader is the one header to which those proxies add the address
+	// that they saw: X-Forwarded-For (the default), Forwarded, or the like of X-Real-IP.
+	ForwardedHeader string
+}
+
+// New returns middleware that asks l about every request.
+func New(l *limiter.Limiter, opts Options) (func(http.Handler) http.Handler, error) {
+	if err := opts.check(l.Rules()); err != nil {
+		return nil, fmt.Errorf("httplimit: %w", err)
+	}
+	proxies, err := newProxies(opts.TrustedProxies, opts.ForwardedHeader)
+	if err != nil {
+		return nil, fmt.Errorf("httplimit: %w", err)
+	}
+	if opts.Descriptors == nil {
+		opts.Descriptors = byAddress
+	}
+	if opts.Refuse == nil {
+		opts.Refuse = Refuse
+	}
+	return func(next http.Handler) http.Handler { return &handler{opts, l, proxies, next} }, nil
+}
+
+// check refuses options under which nothing would ever be limited.
+func (o *Options) check(set *rules.Set) error {
+	switch {
+	case o.Demands != nil && (o.Domain != "" || o.Descriptors != nil):
+		return errors.New("give either Demands, or a Domain and its Descriptors")
+	case o.Demands != nil:
+		return nil
+	case set == nil:
+		return errors.New("the limiter has no rules: call SetRules first, or give Demands")
+	case set.Domain(o.Domain) == nil:
+		return fmt.Errorf("the limiter's rules have no domain %q", o.Domain)
+	}
+	return nil
+}
+
+func byAddress(_ *http.Request, client netip.Addr) []limiter.Descriptor {
+	return []limiter.Descriptor{{Entries: []rules.Entry{{Key: "remote_address", Value: client.String()}}}}
+}
+
+// Refuse writes the decision's JSON body, with status 403 for a blacklisted client and 429 otherwise.
+func Refuse(w http.ResponseWriter, _ *http.Request, d *limiter.Decision) {
+	status := http.StatusTooManyRequests
+	if d.Reason == limiter.Blacklisted {
+		status = http.StatusForbidden
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(d.AppendBody(nil)) // a client that left needs no answer
+}
+
+type handler struct {
+	Options
+	limiter *limiter.Limiter
+	proxies proxies
+	next    http.Handler
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if h.Skip != nil && h.Skip(r) {
+		h.next.ServeHTTP(w, r)
+		return
+	}
+	d, err := h.decide(r)
+	if err != nil {
+		logError(r, err)
+		http.Error(w, "the rate limit is not set up correctly", http.StatusInternalServerError)
+		return
+	}
+	d.EachHeader(func(name string, value []byte) {
+		if name != "content-type" { // it goes with the body, which is Refuse's
+			w.Header().Add(name, string(value))
+		}
+	})
+	if d.Allowed() {
+		h.next.ServeHTTP(w, r)
+	} else {
+		h.Refuse(w, r, &d)
+	}
+}
+
+// decide copies what the user's functions return, since they may return the same slice each time.
+func (h *handler) decide(r *http.Request) (limiter.Decision, error) {
+	client, cost := h.proxies.client(r), uint64(1)
+	if h.Cost != nil {
+		cost = h.Cost(r)
+	}
+	if h.Demands != nil {
+		demands := slices.Clone(h.Demands(r, client))
+		for i := range demands {
+			if d := &demands[i]; d.Cost == 0 {
+				d.Cost, d.Peek = int64(min(cost, bucket.MaxCost)), d.Peek || cost == 0
+			}
+		}
+		return h.limiter.Take(r.Context(), demands...)
+	}
+	descriptors := slices.Clone(h.Descriptors(r, client))
+	for i := range descriptors {
+		if d := &descriptors[i]; !d.HasCost {
+			d.Cost, d.HasCost = cost, true
+		}
+	}
+	return h.limiter.Check(r.Context(), limiter.Request{Domain: h.Domain, Descriptors: descriptors}), nil
+}
+
+// logError writes where net/http writes a handler's panic.
+func logError(r *http.Request, err error) {
+	logger := log.Default()
+	if server, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok && server.ErrorLog != nil {
+		logger = server.ErrorLog
+	}
+	logger.Print("httplimit: ", err)
+}
