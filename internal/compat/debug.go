@@ -10,13 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/weir-ratelimit/weir/internal/mask"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 // debugRoutes are those of DEBUG_PORT. They change nothing, and need no token.
-func debugRoutes(current func() *rules.Set) http.Handler {
+func debugRoutes(current func() *rules.Set, _ prometheus.Gatherer) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "/debug/pprof/: profiles, over loopback only\n/rlconfig: the limits in force\n/stats: Go's runtime variables\n")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/sirupsen/logrus"
 
 	"github.com/weir-ratelimit/weir/internal/compat/stats"
@@ -103,7 +104,9 @@ func (s *Settings) openStats(log logrus.FieldLogger) (err error) {
 		}
 	}
 	if m.Sink == stats.Prometheus {
-		routes := func(func() *rules.Set) http.Handler { return onlyAt(m.scrapePath, counters.Handler()) }
+		routes := func(_ func() *rules.Set, own prometheus.Gatherer) http.Handler {
+			return onlyAt(m.scrapePath, counters.Handler(own))
+		}
 		c.Sites = append(c.Sites, server.Site{Name: "Prometheus", Address: m.scrapeAddress, Routes: routes})
 	}
 	return nil

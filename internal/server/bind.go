@@ -31,7 +31,7 @@ func (s *Server) bind(want Addresses, access AdminConfig, connections GRPCConfig
 	}
 	if s.compat != nil {
 		for _, extra := range s.compat.Sites {
-			sites = append(sites, site{namedAddress{extra.Name, extra.Address}, extra.Routes(s.limiter.Rules), nil})
+			sites = append(sites, site{namedAddress{extra.Name, extra.Address}, extra.Routes(s.limiter.Rules, s.metrics.Registry), nil})
 		}
 	}
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/prometheus/client_golang/prometheus"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/weir-ratelimit/weir/internal/envoy"
@@ -30,7 +31,7 @@ type Compat struct {
 // A Site is a further HTTP listener.
 type Site struct {
 	Name, Address string
-	Routes        func(current func() *rules.Set) http.Handler
+	Routes        func(current func() *rules.Set, own prometheus.Gatherer) http.Handler
 }
 
 func (s *Server) healthy() bool {
