@@ -34,7 +34,7 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Run:", newServeCommand(), newCompatCommand(), newAskCommand())
-	group("Write rules:", newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
+	group("Write rules:", newInitCommand(), newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
 	group("Help or stop a client:", newInspectCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
 		newWhitelistCommand(), newBlacklistCommand(), newTierCommand(), newExportCommand(), newBansCommand(), newLiftCommand())
 	group("Watch traffic:", newTrafficCommand(), newTopCommand(), newTenantsCommand(), newRefusalsCommand(), newShadowCommand(), newUnmatchedCommand())
