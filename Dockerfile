@@ -3,7 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /weir ./cmd/weir
+# `make image` passes the version, since the build does not see .git.
+ARG VERSION
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.stampedVersion=$VERSION" -o /weir ./cmd/weir
 RUN mkdir /links && ln -s /usr/local/bin/weir /links/ratelimit
 
 FROM gcr.io/distroless/static-debian12:nonroot

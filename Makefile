@@ -4,7 +4,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 # The contract and property tests, which also run on the other servers that Weir supports.
 STORE_TESTS = -count=1 -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./pkg/store/redis
 
-.PHONY: build run test lint bench differential demo
+.PHONY: dist test-dist image build run test lint bench differential demo
 
 # Build bin/weir.
 build:
@@ -24,9 +24,10 @@ test:
 
 lint:
 	@scripts/install-tools lint
-	go vet ./...
-	golangci-lint run --allow-parallel-runners
-	shellcheck .ci/run scripts/*
+	go vet -tags dist ./...
+	golangci-lint run --allow-parallel-runners --build-tags dist
+	shellcheck .ci/run scripts/* packaging/version packaging/post* packaging/prerm
+	actionlint .github/workflows/*.yml
 	tsc@locked --project internal/console
 	cd internal/console && biome@locked ci --error-on-warnings
 
@@ -46,3 +47,17 @@ differential:
 demo: build
 	@scripts/install-tools demo
 	@scripts/demo
+
+# Build the archives and Debian packages into dist/.
+DIST_VERSION ?= $(or $(shell packaging/version),$(error outside a git clone, name a version: make $@ DIST_VERSION=1.2.3))
+dist:
+	@scripts/install-tools dist
+	DIST_VERSION=$(DIST_VERSION) goreleaser release --snapshot --clean
+
+# Install what dist built and limit requests with it. Cross builds are too slow for make test.
+test-dist: dist
+	DIST_VERSION=$(DIST_VERSION) go test -tags dist -count=1 -v ./test/dist
+
+IMAGE = weir
+image:
+	docker build --build-arg VERSION=v$(DIST_VERSION) --tag $(IMAGE) .

@@ -20,8 +20,14 @@ func newVersionCommand() *cobra.Command {
 	}
 }
 
-// version is what the go command derived from the clone's tag or commit.
+// stampedVersion is set by the linker, in archives, packages and images.
+var stampedVersion string
+
+// version is the stamped one, or else what the go command derived from the clone's tag or commit.
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
