@@ -95,6 +95,10 @@ static_resources:
     - name: weir
       type: STRICT_DNS # spreads calls over every address that the name has
       dns_lookup_family: V4_ONLY
+      # Drop a replica as soon as it drains, so that a restart fails no call.
+      health_checks:
+        - {grpc_health_check: {}, interval: 1s, no_traffic_interval: 1s, timeout: 1s, unhealthy_threshold: 1, healthy_threshold: 1}
+      common_lb_config: {update_merge_window: 0s}
       # gRPC needs HTTP/2.
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
