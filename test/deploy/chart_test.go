@@ -1,0 +1,132 @@
+package deploy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weir-ratelimit/weir/internal/testenv"
+)
+
+const (
+	chart        = "deploy/helm/weir"
+	shippedRules = `--set-file=rules.files.api\.yaml=rules/api.yaml`
+	gitRules     = "--set=rules.gitSync.repo=https://git.example.com/limits"
+	ownRules     = "--set=rules.existingConfigMap=limits"
+	production   = "--values=deploy/helm/production.yaml"
+)
+
+func templateArgs(values ...string) []string {
+	return append([]string{"template", "weir", chart, "--namespace=weir"}, values...)
+}
+
+func render(t *testing.T, values ...string) manifest {
+	t.Helper()
+	return decodeAll[object](t, mustRun(t, "helm", templateArgs(values...)...))
+}
+
+func TestChartVariants(t *testing.T) {
+	for name, c := range map[string]struct {
+		values []string
+		kinds  string
+	}{
+		"alone":      {[]string{shippedRules}, "ConfigMap Deployment Service"},
+		"git":        {[]string{gitRules, "--set=rules.gitSync.credentialsSecret=git"}, "Deployment Service"},
+		"replicas":   {[]string{ownRules, "--set=replicas=3,redis.urlSecret.name=redis,nodeSelector.pool=edge"}, "Deployment PodDisruptionBudget Service"},
+		"production": {[]string{shippedRules, production}, "ConfigMap Deployment HorizontalPodAutoscaler PodDisruptionBudget Service Service ServiceMonitor"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mustRun(t, "helm", append([]string{"lint", "--strict", chart}, c.values...)...)
+			m := render(t, c.values...)
+			deployment := m.find(t, "Deployment", "weir")
+			expectConfined(t, deployment.Spec.Template.Spec)
+
+			var kinds []string
+			for _, o := range m {
+				kinds = append(kinds, o.Kind)
+				if o.Kind == "Service" {
+					expectServes(t, o, deployment)
+				}
+			}
+			slices.Sort(kinds)
+			if got := strings.Join(kinds, " "); got != c.kinds {
+				t.Errorf("rendered %s, want %s", got, c.kinds)
+			}
+			if scaled := slices.Contains(kinds, "HorizontalPodAutoscaler"); scaled != (deployment.Spec.Replicas == nil) {
+				t.Error("either the Deployment or an autoscaler must set the number of replicas")
+			}
+		})
+	}
+}
+
+// expectConfined checks what the restricted Pod Security Standard asks of each container,
+// a read-only file system, and that the admin listener is out of the network's reach.
+func expectConfined(t *testing.T, pod podSpec) {
+	t.Helper()
+	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
+		if s := c.Security; s["runAsNonRoot"] != true || s["readOnlyRootFilesystem"] != true || s["allowPrivilegeEscalation"] != false {
+			t.Errorf("%s runs with %v", c.Name, s)
+		}
+	}
+	args := pod.weir(t).Args
+	if !slices.ContainsFunc(args, regexp.MustCompile(`^--admin=(127\.0\.0\.1:|unix://)`).MatchString) {
+		t.Errorf("%q does not keep the admin listener local", args)
+	}
+}
+
+func expectServes(t *testing.T, service, deployment object) {
+	t.Helper()
+	pod := deployment.Spec.Template
+	if len(service.Spec.Selector) == 0 || len(service.Spec.Ports) == 0 {
+		t.Errorf("%s lacks a selector or ports", service.Metadata.Name)
+	}
+	for label, value := range service.Spec.Selector {
+		if pod.Metadata.Labels[label] != value {
+			t.Errorf("%s selects %s=%v, which the pods lack", service.Metadata.Name, label, value)
+		}
+	}
+	for _, port := range service.Spec.Ports {
+		if target := pod.Spec.weir(t).port(t, port.TargetPort); target != "8080" && target != "8081" {
+			t.Errorf("%s exposes port %s", service.Metadata.Name, target)
+		}
+	}
+	if headless := strings.HasSuffix(service.Metadata.Name, "-headless"); headless != (service.Spec.ClusterIP == "None") {
+		t.Errorf("%s has the clusterIP %q", service.Metadata.Name, service.Spec.ClusterIP)
+	}
+}
+
+func TestChartRefuses(t *testing.T) {
+	for _, c := range []struct{ set, want string }{
+		{"replicas=2", "Set redis.url or redis.urlSecret.name, or set replicas=1"},
+		{"autoscaling.enabled=true", "Set redis.url or redis.urlSecret.name, or set autoscaling.enabled=false"},
+		{"autoscaling.enabled=true,autoscaling.maxReplicas=1,redis.url=redis://redis", "is above autoscaling.maxReplicas"},
+		{"redis.passwordSecret.name=redis", "Set redis.url too"},
+		{"redis.url=redis://redis,redis.urlSecret.name=redis", "not both"},
+		{"redis.url=redis://:watchword@redis", "Use redis.passwordSecret"},
+		{"rules.gitSync.repo=https://me:watchword@git.example.com/limits", "Use rules.gitSync.credentialsSecret"},
+		{"rules.gitSync.repo=https://git.example.com/limits", "exactly one of rules.files"},
+		{"rules.existingConfigMap=", "exactly one of rules.files"},
+		{"rules.files.unloaded=text", "unloaded"},
+		{"replicaCount=2", "replicaCount"},
+		{"drainSeconds=10s", "drainSeconds"},
+	} {
+		_, err := run(t, "helm", templateArgs(ownRules, "--set="+c.set)...)
+		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "watchword") {
+			t.Errorf("%s: got %v, want an error with %q and no password", c.set, err, c.want)
+		}
+	}
+}
+
+// The documented commands run with `template` in place of `install`.
+func TestDocumentedInstallsRender(t *testing.T) {
+	page := strings.ReplaceAll(testenv.ReadFile(t, "docs/kubernetes.md"), "\\\n", "")
+	commands := regexp.MustCompile(`(?m)^helm install (.*)$`).FindAllStringSubmatch(page, -1)
+	if len(commands) == 0 {
+		t.Fatal("found no helm install")
+	}
+	for _, command := range commands {
+		args := strings.Fields("template " + strings.ReplaceAll(command[1], "'", ""))
+		manifest(decodeAll[object](t, mustRun(t, "helm", args...))).find(t, "Service", "weir")
+	}
+}
