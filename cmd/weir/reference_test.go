@@ -55,7 +55,7 @@ func reference(root *cobra.Command) string {
 }
 
 func commandSection(cmd *cobra.Command, adminRows []string) (text string) {
-	if cmd.Runnable() && !cmd.Hidden {
+	if onlyGroups := cmd.HasSubCommands() && !cmd.HasFlags(); !onlyGroups && !cmd.Hidden {
 		text = fmt.Sprintf("\n### `%s`\n\n%s.", strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.Short)
 		rows := flagRows(cmd)
 		own := slices.DeleteFunc(slices.Clone(rows), func(row string) bool { return slices.Contains(adminRows, row) })
