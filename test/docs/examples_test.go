@@ -8,7 +8,7 @@ import (
 )
 
 // An example accounts for the shell blocks of a page that start with some text.
-// It names the test that reads them from the page and runs them, or says why none can.
+// It names the test of that page which runs them, or says why none can.
 type example struct{ page, starts, test, notRun string }
 
 func examples() []example {
@@ -18,6 +18,7 @@ func examples() []example {
 		{page: "README.md", starts: "for i in", test: "TestReadmeQuickStart"},
 		{page: "docs/admin.md", starts: "curl -s", test: "TestTheManualsExamples"},
 		{page: "docs/checking.md", starts: "$ weir", test: "TestCheckingPage"},
+		{page: "docs/library.md", starts: "go mod edit -replace", test: "TestASeparateModuleLimitsWithTheLibrary"},
 		{page: "docs/observability.md", starts: "OTEL_", test: "TestPageOnTracing"},
 		{page: "docs/observability.md", starts: "promtool", test: "TestPageOnAlerts"},
 		{page: "docs/on-call.md", starts: "$ ", test: "TestPageOnCall"},
