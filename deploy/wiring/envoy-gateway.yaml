@@ -34,7 +34,7 @@ spec:
       name: default/eg/http
       operation:
         op: add
-        jsonPath: ..virtual_hosts[*]
+        jsonPath: "..virtual_hosts[?match(@.name, '.*')]" # all of them
         path: rate_limits
         value:
           - actions:
