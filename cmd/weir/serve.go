@@ -59,6 +59,7 @@ func addServeFlags(flags *pflag.FlagSet) *serveOptions {
 	flags.Var(parsed(&cfg.RuleOptions.DefaultAlgorithm, "name", bucket.ParseAlgorithm), "default-algorithm", "algorithm of limits that name none")
 	addXDSFlags(flags, &cfg.XDS)
 	addStoreFlags(flags, &cfg.Limiter)
+	addFleetFlags(flags, &cfg.Fleet)
 	flags.StringVar(&cfg.ControlDB, "control-db", "", "`URL` of PostgreSQL for run-time changes; without it they are kept with the buckets")
 	flags.StringVar(&cfg.Listen.GRPC, "grpc", "127.0.0.1:8081", "`address` for Envoy's calls: HOST:PORT or unix:///path")
 	flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics and /json")

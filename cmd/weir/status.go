@@ -66,6 +66,11 @@ func (s *status) findProblems() {
 			found("Redis at %s: %s", shard.Address, cmp.Or(shard.Error, "the breaker is open"))
 		}
 	}
+	for _, region := range s.Store.Regions {
+		if region.Error != "" {
+			found("the region %s takes no reports: %s", region.Name, region.Error)
+		}
+	}
 	if s.Store.Control.Error != "" {
 		found("the store of run-time changes: %s", s.Store.Control.Error)
 	}
@@ -76,6 +81,12 @@ func (s *status) lay(p *terminal.Page) {
 	p.Linef("asked %s as %s (%s)", s.Identity.Replica, s.Identity.Name, access[s.Identity.CanWrite])
 	p.Linef("buckets: in %s; %d in this replica's memory, %d evicted", s.Store.Kind, s.Store.Buckets, s.Store.Evictions)
 	p.Linef("run-time entries: %d, in %s", s.Store.Control.Entries, s.Store.Control.Kind)
+	if g := s.Store.Gossip; g != nil {
+		p.Linef("gossip: %d members, %.3f s of lag", len(g.Peers)+1, g.LagSeconds)
+	}
+	for _, r := range s.Store.Regions {
+		p.Linef("region %s: %d buckets wait, %.3f s of lag", r.Name, r.Backlog, r.LagSeconds)
+	}
 	terminal.Table(p, "REPLICA RULES STARTED SEEN", "", s.Replicas, func(r wire.Replica) []any {
 		return []any{r.Name, r.Hash, r.Started, r.Seen}
 	})

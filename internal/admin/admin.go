@@ -13,6 +13,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/control"
 	"github.com/weir-ratelimit/weir/internal/descriptor"
+	"github.com/weir-ratelimit/weir/internal/fleet"
 	"github.com/weir-ratelimit/weir/internal/history"
 	"github.com/weir-ratelimit/weir/internal/insight"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
@@ -30,6 +31,7 @@ type Config struct {
 	Sealer  *insight.Sealer
 	View    func(context.Context) insight.View
 	Store   func(context.Context) insight.StoreState
+	Fleet   func() fleet.Status // may be nil
 	Console http.Handler
 	Tokens  *Tokens // without them, only this machine is served
 	Log     logrus.FieldLogger

@@ -635,6 +635,25 @@ components:
         evictions: {type: integer, description: from it}
         shards: {type: array, items: {$ref: "#/components/schemas/Shard"}}
         control: {$ref: "#/components/schemas/Control"}
+        gossip: {$ref: "#/components/schemas/Gossip"}
+        regions: {type: array, items: {$ref: "#/components/schemas/Region"}}
+    Gossip:
+      description: Gossip is one replica's view of those that it gossips with.
+      type: object
+      required: [peers, lag_seconds, dropped]
+      properties:
+        peers: {type: array, items: {type: string}, description: their addresses}
+        lag_seconds: {type: number}
+        dropped: {type: integer, description: messages that were malformed or rejected}
+    Region:
+      description: A Region is how far behind another region is on one replica's spending.
+      type: object
+      required: [name, backlog, lag_seconds]
+      properties:
+        name: {type: string}
+        backlog: {type: integer, description: buckets}
+        lag_seconds: {type: number}
+        error: {type: string}
     Shard:
       description: A Shard is one Redis primary.
       type: object
@@ -704,7 +723,7 @@ components:
     ExplainedLimit:
       description: A Limit applies to the descriptor.
       type: object
-      required: [name, count, period_seconds, capacity, algorithm, shadow, charge_always, strict, on_failure]
+      required: [name, count, period_seconds, capacity, algorithm, shadow, charge_always, strict, global, on_failure]
       properties:
         name: {type: string}
         position: {type: string}
@@ -715,6 +734,7 @@ components:
         shadow: {type: boolean}
         charge_always: {type: boolean}
         strict: {type: boolean}
+        global: {type: boolean}
         on_failure: {type: string}
         penalty: {type: string}
     Change:

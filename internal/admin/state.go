@@ -83,7 +83,9 @@ func (a *api) replicas(ctx context.Context, _ call) (wire.Replicas, error) {
 
 func (a *api) store(ctx context.Context, _ call) (wire.Store, error) {
 	state, memory, status := a.Store(ctx), a.Limiter.Stats().Memory, a.Control.Status()
+	gossip, regions := a.peers()
 	return wire.Store{
+		Gossip: gossip, Regions: regions,
 		Kind: state.Kind, Buckets: memory.Buckets, Evictions: memory.Evictions, Shards: each(state.Shards, shardOf),
 		Control: wire.Control{Kind: status.Backend, Entries: status.Entries, Error: status.Error},
 	}, nil

@@ -142,6 +142,7 @@ export interface ExplainedLimit {
   capacity: number;
   charge_always: boolean;
   count: number;
+  global: boolean;
   name: string;
   on_failure: string;
   penalty?: string;
@@ -174,6 +175,11 @@ export interface Export {
 }
 export interface Failure {
   error: Problem;
+}
+export interface Gossip {
+  dropped: number;
+  lag_seconds: number;
+  peers: string[];
 }
 export interface GrantRequest {
   descriptors?: string[];
@@ -265,6 +271,12 @@ export interface Refusal {
 export interface Refusals {
   refusals: Refusal[];
 }
+export interface Region {
+  backlog: number;
+  error?: string;
+  lag_seconds: number;
+  name: string;
+}
 export interface RemoveRequest {
   ids: string[];
   reason: string;
@@ -334,7 +346,9 @@ export interface Store {
   buckets: number;
   control: Control;
   evictions: number;
+  gossip?: Gossip;
   kind: string;
+  regions?: Region[];
   shards: Shard[];
 }
 export interface Subject {

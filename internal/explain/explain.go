@@ -65,6 +65,7 @@ type Limit struct {
 	Shadow        bool    `json:"shadow"`
 	ChargeAlways  bool    `json:"charge_always"`
 	Strict        bool    `json:"strict"`
+	Global        bool    `json:"global"`
 	OnFailure     string  `json:"on_failure"`
 	Penalty       string  `json:"penalty,omitempty"`
 }
@@ -140,7 +141,7 @@ func limitOf(l *rules.Limit) Limit {
 	out := Limit{
 		Rule: Rule{Name: l.Label}, Count: l.Count, PeriodSeconds: l.Period.Seconds(), Capacity: l.Capacity(),
 		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways,
-		Strict: l.Strict, OnFailure: l.OnFailure.String(), Penalty: ruletext.Penalty(l.Penalty),
+		Strict: l.Strict, Global: l.Global, OnFailure: l.OnFailure.String(), Penalty: ruletext.Penalty(l.Penalty),
 	}
 	if l.Position.Line > 0 { // an override may have none
 		out.Position = l.Position.String()

@@ -78,6 +78,9 @@ func (l Limit) terms() string {
 	if l.ChargeAlways {
 		terms += ", always charged"
 	}
+	if l.Global {
+		terms += ", global"
+	}
 	if l.Strict {
 		terms += ", strict"
 	}

@@ -16,6 +16,7 @@ import (
 type Options struct {
 	Policy     store.Policy     // of buckets that name none; the zero value means store.Local
 	MaxBuckets int              // bounds the local buckets
+	Shared     bool             // as memory.Options.Shared
 	Replicas   func() int       // if set, each of N replicas enforces 2/N of a limit
 	Now        func() time.Time // nil means time.Now
 }
@@ -125,8 +126,8 @@ func (s *Store) revoke(ctx context.Context, req store.Request) {
 	}
 }
 
-// Stats counts the local buckets.
-func (s *Store) Stats() memory.Stats { return s.mirror.Stats() }
+// Local returns the local buckets.
+func (s *Store) Local() *memory.Store { return s.mirror.Store }
 
 // Close implements store.Store.
 func (s *Store) Close() error { return s.shared.Close() }

@@ -37,7 +37,7 @@ func newMirror(opts Options) *mirror {
 	if m.now == nil {
 		m.now = time.Now
 	}
-	m.Store = memory.New(memory.Options{MaxBuckets: opts.MaxBuckets, Now: func() time.Time {
+	m.Store = memory.New(memory.Options{MaxBuckets: opts.MaxBuckets, Shared: opts.Shared, Now: func() time.Time {
 		return m.now().Add(time.Duration(m.skew.Load()))
 	}})
 	return m

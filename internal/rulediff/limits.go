@@ -42,6 +42,7 @@ func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
 		choose(l.Algorithm != bucket.TokenBucket, l.Algorithm.String(), ""),
 		choose(l.Burst > 0, fmt.Sprint("burst ", l.Burst), ""),
 		choose(l.ChargeAlways, "always charged", ""),
+		choose(l.Global, "global", ""),
 		choose(l.Strict, "strict", ""),
 		choose(l.OnFailure != store.DefaultPolicy, "on failure "+l.OnFailure.String(), ""),
 		choose(l.Penalty != nil, "penalty "+ruletext.Penalty(l.Penalty), ""),
@@ -99,6 +100,7 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	s.setting("name", a.Name, b.Name)
 	s.setting("replaces", names(a.Replaces), names(b.Replaces))
 	s.setting("charge", choose(a.ChargeAlways, "always", "allowed"), choose(b.ChargeAlways, "always", "allowed"))
+	s.setting("scope", choose(a.Global, "global", "region"), choose(b.Global, "global", "region"))
 	s.setting("strict", a.Strict, b.Strict)
 	s.setting("on_failure", a.OnFailure, b.OnFailure)
 	s.setting("penalty", ruletext.Penalty(a.Penalty), ruletext.Penalty(b.Penalty))

@@ -39,6 +39,7 @@ type Config struct {
 	Listen      Addresses
 	GRPC        GRPCConfig
 	Admin       AdminConfig
+	Fleet       FleetConfig
 	Tracing     tracing.Config
 	Log         *logrus.Logger
 	Compat      *Compat // nil, except in envoyproxy/ratelimit's place
@@ -63,6 +64,7 @@ type Server struct {
 	grpc      *envoy.GRPCServer
 	draining  atomic.Bool
 	compat    *Compat
+	exchange  exchange
 }
 
 // New loads the rules and binds the listeners. Run serves, and releases them.
@@ -74,6 +76,9 @@ func New(cfg Config) (*Server, error) {
 		return nil, err
 	}
 	cfg.Limiter.Redis.OnTrip, cfg.Limiter.Redis.OnBreaker = s.metrics.Trips.Observe, s.breakerListener()
+	if err := s.exchange.hook(cfg.Fleet, &cfg.Limiter); err != nil {
+		return nil, err
+	}
 	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
 		return nil, err
 	}
@@ -83,13 +88,17 @@ func New(cfg Config) (*Server, error) {
 	s.openInsight(cfg)
 	s.metrics.WatchStores(s.limiter.Stats)
 	if err := s.startTracing(cfg.Tracing); err != nil {
-		s.control.Close()
-		return nil, errors.Join(err, s.limiter.Close())
+		return nil, errors.Join(err, s.close())
 	}
-	if err := s.bind(cfg.Listen, cfg.Admin, cfg.GRPC); err != nil {
+	if err = s.openExchange(cfg); err == nil {
+		err = s.bind(cfg.Listen, cfg.Admin, cfg.GRPC)
+	}
+	if err != nil {
 		s.stopTracing(context.Background())
-		s.control.Close()
-		return nil, errors.Join(err, s.limiter.Close())
+		return nil, errors.Join(err, s.close())
+	}
+	if s.exchange.port != nil {
+		s.ports = append(s.ports, *s.exchange.port)
 	}
 	logStore(s.log, cfg.Limiter.Redis.URL)
 	if set != nil {
@@ -116,6 +125,7 @@ func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer s.compat.startBackground(ctx)()
+	stopExchange := s.exchange.start()
 	var running sync.WaitGroup
 	running.Go(func() { s.source.Watch(ctx, s.updateRules) })
 	running.Go(func() { s.sweep(ctx) })
@@ -137,8 +147,14 @@ func (s *Server) Run(ctx context.Context) error {
 	s.log.Info("stopping")
 	s.shutdown(context.WithoutCancel(ctx))
 	running.Wait()
+	stopExchange()
+	return errors.Join(append(failures, s.close())...)
+}
+
+func (s *Server) close() error {
+	s.exchange.close()
 	s.control.Close()
-	return errors.Join(append(failures, s.limiter.Close())...)
+	return s.limiter.Close()
 }
 
 // sweep frees expired buckets, which an idle process would otherwise keep.

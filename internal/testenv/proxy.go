@@ -11,12 +11,13 @@ import (
 )
 
 // A Proxy stands for the network between a client and a server on loopback.
-// Its faults touch only replies, so the server runs all that it is sent.
+// But for a cut, its faults touch only replies, so the server runs all that it is sent.
 type Proxy struct {
 	Addr string // host:port
 
 	delay     atomic.Int64
 	loseReply atomic.Bool
+	cut       atomic.Bool
 	accepted  atomic.Int64 // numbers the connections
 	silenced  atomic.Int64 // the last connection that gets no more replies
 }
@@ -59,6 +60,23 @@ func (p *Proxy) LoseNextReply() { p.loseReply.Store(true) }
 // firewall that has forgotten them would. New ones work.
 func (p *Proxy) Silence() { p.silenced.Store(p.accepted.Load()) }
 
+// SetCut breaks each connection as soon as its client sends anything, or stops doing so.
+func (p *Proxy) SetCut(cut bool) { p.cut.Store(cut) }
+
+// uncut reads from a client while the proxy is not cut.
+type uncut struct {
+	client io.Reader
+	cut    *atomic.Bool
+}
+
+func (u uncut) Read(into []byte) (int, error) {
+	n, err := u.client.Read(into)
+	if u.cut.Load() {
+		return 0, net.ErrClosed
+	}
+	return n, err
+}
+
 func (p *Proxy) relay(ctx context.Context, client net.Conn, target string, number int64) {
 	defer client.Close()
 	server, err := net.Dial("tcp", target)
@@ -70,7 +88,7 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn, target string, numbe
 	context.AfterFunc(ctx, func() { server.Close() })
 	go func() {
 		defer hangUp()
-		_, _ = io.Copy(server, client) // it ends when either side does
+		_, _ = io.Copy(server, uncut{client, &p.cut}) // it ends when either side does
 	}()
 
 	reply := make([]byte, 64<<10)

@@ -12,10 +12,11 @@ import (
 
 // A Limiter decides requests by its current rules. It is safe for concurrent use.
 type Limiter struct {
-	rules atomic.Pointer[rules.Set]
-	store store.Store
-	bans  *penalty.Keeper
-	parts parts
+	rules  atomic.Pointer[rules.Set]
+	store  store.Store
+	bans   *penalty.Keeper
+	parts  parts
+	onTake func(store.Request)
 }
 
 // New returns a limiter on a store, which it closes when it is closed itself.
@@ -65,8 +66,6 @@ func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
 		l.countRefusals(req, d)
 	}
 }
-
-func (l *Limiter) take(ctx context.Context, batch []store.Request) { l.store.Take(ctx, batch) }
 
 // plan starts a decision, and reports whether it needs the store.
 func (l *Limiter) plan(req *Request, d *Decision) bool {

@@ -30,6 +30,13 @@ type Config struct {
 	// NoFastPath sends every check to Redis. Otherwise busy buckets are decided
 	// from tokens paid for in advance, and refusals are remembered for a moment.
 	NoFastPath bool
+
+	// OnTake, if set, sees each request's buckets once they are decided, so that
+	// their spending can be reported to others. It must be quick, and keep nothing.
+	OnTake func(store.Request)
+	// SharedLocally treats every bucket in memory as store.Bucket.Shared, for
+	// a process that learns of others' spending through ChargeLocally.
+	SharedLocally bool
 }
 
 // MostBuckets is MaxBuckets, or its default.
@@ -42,7 +49,7 @@ func (c Config) MostBuckets() int {
 
 // parts are the stores of an opened Limiter that have something to report.
 type parts struct {
-	local   interface{ Stats() memory.Stats }
+	local   *memory.Store
 	redis   *redis.Store
 	census  *census.Census
 	guarded store.Store
@@ -55,9 +62,9 @@ func Open(cfg Config) (*Limiter, error) {
 		return nil, errors.New("the most buckets to keep must not be negative")
 	}
 	if cfg.Redis.URL == "" {
-		embedded := memory.New(memory.Options{MaxBuckets: cfg.MostBuckets()})
+		embedded := memory.New(memory.Options{MaxBuckets: cfg.MostBuckets(), Shared: cfg.SharedLocally})
 		l := New(embedded)
-		l.parts.local = embedded
+		l.parts.local, l.onTake = embedded, cfg.OnTake
 		return l, nil
 	}
 	target, err := redisconn.Parse(cfg.Redis.URL, redisconn.Files(cfg.Redis.Files))
@@ -69,14 +76,14 @@ func Open(cfg Config) (*Limiter, error) {
 		return nil, err
 	}
 	prefix := cmp.Or(cfg.Redis.Prefix, redis.DefaultPrefix) + "1:"
-	l := &Limiter{bans: penalty.NewShared(target, prefix), parts: parts{redis: shared}}
-	fallback := failover.Options{Policy: cfg.OnFailure, MaxBuckets: cfg.MostBuckets()}
+	l := &Limiter{bans: penalty.NewShared(target, prefix), parts: parts{redis: shared}, onTake: cfg.OnTake}
+	fallback := failover.Options{Policy: cfg.OnFailure, MaxBuckets: cfg.MostBuckets(), Shared: cfg.SharedLocally}
 	if cfg.FairShare {
 		l.parts.census = census.Start(target, prefix+"replicas")
 		fallback.Replicas = l.parts.census.Count
 	}
 	guarded := failover.New(shared, fallback)
-	l.store, l.parts.local, l.parts.guarded = guarded, guarded, guarded
+	l.store, l.parts.local, l.parts.guarded = guarded, guarded.Local(), guarded
 	if !cfg.NoFastPath {
 		l.parts.fast = fastpath.New(guarded)
 		l.store = l.parts.fast

@@ -140,7 +140,7 @@ func (d *Decision) addCharge(met rules.Met, cost int64) *store.Bucket {
 	b := &d.work.charges[len(d.work.charges)-1]
 	b.Key, b.Limit, b.Cost = store.Key(sum[:]), &limit.Limit, cost
 	b.Shadow, b.Always, b.Strict, b.OnFailure = limit.Shadow || limit.Quota, limit.ChargeAlways, limit.Strict, limit.OnFailure
-	b.Spared = limit.Spared
+	b.Spared, b.Shared = limit.Spared, limit.Global
 	b.Group = binary.BigEndian.Uint32(sum[len(b.Key):])
 	if value, ok := m.ShardValue(met); ok {
 		b.Group = groupOf(value)

@@ -42,7 +42,7 @@ func newGrammar() *grammar {
 		}},
 		limitSection: {"inside `rate_limit`", []string{
 			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
-			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict", "penalty",
+			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict", "scope", "penalty",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
 		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix"}},
@@ -63,6 +63,7 @@ func newChoices() map[string][]string {
 		},
 		"align":      {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()},
 		"charge":     {"allowed", "always"},
+		"scope":      {"region", "global"},
 		"on_failure": {store.Local.String(), store.Allow.String(), store.Deny.String()},
 	}
 }

@@ -20,6 +20,7 @@ type Limit struct {
 	Quota        bool   // it refuses only if the request's other quotas are spent too
 	Message      string // the text of a refusal, if not the default
 	Strict       bool   // it is never leased
+	Global       bool   // its spending is shared between regions
 	OnFailure    store.Policy
 	Penalty      *Penalty // nil without one
 	Overrides    []string // the IDs of the overrides that made it from a file's limit

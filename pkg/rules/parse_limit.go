@@ -36,6 +36,8 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 	l.Message, _ = p.text(m.get("message"))
 	l.Quota = l.Quota || n.QuotaMode
 	l.Strict = p.flag(m.get("strict"))
+	scope, _ := p.choice(m.get("scope"))
+	l.Global = scope == 1
 	l.Penalty = p.readPenalty(m.get("penalty"))
 	if i, ok := p.choice(m.get("on_failure")); ok {
 		l.OnFailure = [...]store.Policy{store.Local, store.Allow, store.Deny}[i]
@@ -136,7 +138,7 @@ func (p *parser) readUnlimited(n *Node, m mapping, u *Unlimited) {
 		// envoyproxy/ratelimit accepts a count here, and a unit that is none.
 		isUnit := slices.Contains(unitNames(), strings.ToLower(f.value.Value))
 		switch f.name {
-		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "strict", "penalty", "unit":
+		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "strict", "scope", "penalty", "unit":
 			if f.present() && (f.name != "unit" || isUnit) {
 				p.fail(f.key, quoted(f.name)+" cannot stand beside `unlimited: true`", "remove one of them")
 			}

@@ -92,11 +92,28 @@ type RollbackRequest struct {
 
 // Store is the state of the stores, as the replica that answers sees them.
 type Store struct {
-	Kind      string  `json:"kind"`      // memory or redis
-	Buckets   int     `json:"buckets"`   // in this replica's memory
-	Evictions uint64  `json:"evictions"` // from it
-	Shards    []Shard `json:"shards"`
-	Control   Control `json:"control"`
+	Kind      string   `json:"kind"`      // memory or redis
+	Buckets   int      `json:"buckets"`   // in this replica's memory
+	Evictions uint64   `json:"evictions"` // from it
+	Shards    []Shard  `json:"shards"`
+	Control   Control  `json:"control"`
+	Gossip    *Gossip  `json:"gossip,omitempty"`
+	Regions   []Region `json:"regions,omitempty"`
+}
+
+// Gossip is one replica's view of those that it gossips with.
+type Gossip struct {
+	Peers      []string `json:"peers"` // their addresses
+	LagSeconds float64  `json:"lag_seconds"`
+	Dropped    uint64   `json:"dropped"` // messages that were malformed or rejected
+}
+
+// A Region is how far behind another region is on one replica's spending.
+type Region struct {
+	Name       string  `json:"name"`
+	Backlog    int     `json:"backlog"` // buckets
+	LagSeconds float64 `json:"lag_seconds"`
+	Error      string  `json:"error,omitempty"`
 }
 
 // A Shard is one Redis primary.

@@ -25,13 +25,15 @@ const (
 // Options configure a Store. The zero value is ready for use.
 type Options struct {
 	MaxBuckets int              // that it is sure to hold, and exceeds by 8% at most; 0 means 10 million
+	Shared     bool             // every bucket counts as store.Bucket.Shared
 	Now        func() time.Time // nil means time.Now
 }
 
 // A Store is a store.Store in memory. When full, it forgets first the buckets
 // that have spent least, and keeps those that are refusing.
 type Store struct {
-	now func() time.Time
+	now    func() time.Time
+	shared bool
 	// Keys are public, so their places come from secret seeds: otherwise a
 	// client could invent keys that collide with another's.
 	shardSeed, idSeed maphash.Seed
@@ -48,6 +50,7 @@ func New(opts Options) *Store {
 	limit := cmp.Or(opts.MaxBuckets, defaultMaxBuckets)
 	s := &Store{
 		now:       opts.Now,
+		shared:    opts.Shared,
 		shardSeed: maphash.MakeSeed(),
 		idSeed:    maphash.MakeSeed(),
 		shards:    make([]shard, min(max(limit/minPerShard, 1), maxShards)),
@@ -103,7 +106,8 @@ func (s *Store) take(req store.Request) {
 // check reads a bucket, and applies it if it is a refund.
 func (s *Store) check(b *store.Bucket, now bucket.Instant) {
 	shard, id := s.locate(&b.Key)
-	b.Result = store.Result{Now: now, State: b.Advance(shard.get(id, now), now)}
+	rule := store.Bucket{Limit: b.Limit, Always: b.Always, Shared: b.Shared || s.shared}
+	b.Result = store.Result{Now: now, State: rule.Advance(shard.get(id, now), now)}
 	if b.Cost >= 0 {
 		b.Exceeded = !b.Limit.Fits(b.State, now, b.Cost)
 		return

@@ -2,13 +2,14 @@ import { get } from "../api.js";
 import { bytes, count, duration, plural, shortHash } from "../format.js";
 import { badge, card, code, figure, figures, muted, notice, row, table, twoLines, when } from "../parts.js";
 
-/** @import { Replica, Shard } from "../../openapi.js" */
+/** @import { Gossip, Region, Replica, Shard } from "../../openapi.js" */
 
 export const title = "Fleet and store";
 export const about = "Each replica's rules, and the stores as the answering replica sees them.";
 
 export async function render() {
-  const [{ replicas }, { kind, buckets, evictions, shards, control }] = await Promise.all([get("/replicas"), get("/store")]);
+  const [{ replicas }, store] = await Promise.all([get("/replicas"), get("/store")]);
+  const { kind, buckets, evictions, shards, control, gossip, regions } = store;
   const versions = new Set(replicas.map((replica) => replica.hash)).size;
   const open = shards.filter((shard) => shard.breaker !== "closed").length;
   const reach = shards.length ? `${plural(shards.length, "shard")}, ${plural(open, "breaker")} open` : "Limits hold per process";
@@ -22,7 +23,29 @@ export async function render() {
     ),
     card({ title: "Replicas" }, replicaTable(replicas)),
     shards.length > 0 && card({ title: "Redis shards" }, shardTable(shards)),
+    gossip && gossipCard(gossip),
+    regions && card({ title: "Other regions" }, regionTable(regions)),
   ];
+}
+
+/** @param {number} seconds */
+const milliseconds = (seconds) => (seconds < 10 ? `${Math.round(seconds * 1000)} ms` : duration(seconds));
+
+/** @param {Gossip} gossip */
+function gossipCard({ peers, lag_seconds, dropped }) {
+  const state = `${plural(peers.length + 1, "member")}, ${milliseconds(lag_seconds)} of lag, ${plural(dropped, "message")} dropped`;
+  const rows = table(peers, { key: (peer) => peer, empty: "No other replica has joined." }, [{ head: "Peer", cell: (peer) => code(peer) }]);
+  return card({ title: `Gossip: ${state}` }, rows);
+}
+
+/** @param {Region[]} regions */
+function regionTable(regions) {
+  return table(regions, { key: (r) => r.name, empty: "" }, [
+    { head: "Region", cell: (r) => r.name },
+    { head: "Last report", cell: (r) => twoLines(r.error ? badge("unreachable", "bad") : badge("good", "good"), r.error) },
+    { head: "Buckets waiting", end: true, cell: (r) => count(r.backlog) },
+    { head: "Lag", end: true, cell: (r) => milliseconds(r.lag_seconds) },
+  ]);
 }
 
 /** @param {Replica[]} replicas */

@@ -1,0 +1,29 @@
+package admin
+
+import (
+	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/fleet"
+)
+
+// peers returns this replica's gossip and regions, or nil for what is off.
+func (a *api) peers() (gossip *wire.Gossip, regions []wire.Region) {
+	if a.Fleet == nil {
+		return nil, nil
+	}
+	status := a.Fleet()
+	if g := status.Gossip; g != nil {
+		gossip = &wire.Gossip{Peers: append([]string{}, g.Peers...), LagSeconds: g.Lag.Seconds(), Dropped: g.Malformed + g.Rejected}
+	}
+	if status.Regions != nil {
+		regions = each(status.Regions.Peers, regionOf)
+	}
+	return gossip, regions
+}
+
+func regionOf(p fleet.PeerRegion) wire.Region {
+	out := wire.Region{Name: p.Name, Backlog: p.Backlog, LagSeconds: p.Lag.Seconds()}
+	if p.Err != nil {
+		out.Error = p.Err.Error()
+	}
+	return out
+}
