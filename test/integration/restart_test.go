@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -57,11 +56,10 @@ func TestRollingRestartLosesNoCall(t *testing.T) {
 		}})
 	}
 	replicas := []*testenv.Weir{start(0), start(1)}
-	checks := strings.NewReplacer("interval: 1s", "interval: 0.05s", "timeout: 1s", "timeout: 20s").Replace(documentedClusterSettings(t, "health_checks:"))
 	const endpoints = "        cluster_name: weir\n        endpoints:\n          - lb_endpoints:\n"
 	s := &stack{t: t, envoy: testenv.StartEnvoy(t, testenv.EnvoyOptions{Weir: addresses[0], Timeout: 2 * longTimeout, Replace: map[string]string{
-		weirCluster: weirCluster + checks,
-		endpoints:   endpoints + "              - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: " + testenv.Port(addresses[1]) + "}}}\n",
+		"interval: 1s, no_traffic_interval: 1s, timeout: 1s": "interval: 0.05s, no_traffic_interval: 0.05s, timeout: 20s",
+		endpoints: endpoints + "              - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: " + testenv.Port(addresses[1]) + "}}}\n",
 	}})}
 
 	// One key never runs out, so its balance shows a charge that was lost or repeated.
