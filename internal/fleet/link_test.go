@@ -199,3 +199,16 @@ func TestMarksInRedisAreSharedByReplicas(t *testing.T) {
 		}
 	}
 }
+
+func TestLagIsThatOfTheOldestSpendingLeft(t *testing.T) {
+	var waiting tally
+	for i, since := range []time.Duration{5, 3, 8} {
+		waiting.add(spending{key: store.Key{byte(i)}, amount: 1, since: since})
+	}
+	for _, want := range []time.Duration{3, 5, 8, 10} {
+		if _, since, _ := waiting.backlog(10); since != want {
+			t.Errorf("the oldest is from %d, want %d", since, want)
+		}
+		waiting.take(reportSize, 0)
+	}
+}

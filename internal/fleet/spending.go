@@ -120,7 +120,8 @@ func charge(ctx context.Context, to Charger, reports []spending, sentAt, maxAge 
 type tally struct {
 	mu      sync.Mutex
 	pending map[store.Key]*spending
-	dropped uint64 // for lack of room
+	since   time.Duration // of the oldest, kept up so that no scrape walks the backlog while requests wait
+	dropped uint64        // for lack of room
 }
 
 // note adds the buckets of a decided request that pick accepts.
@@ -137,6 +138,9 @@ func (t *tally) note(req store.Request, uptime func() time.Duration, pick func(*
 func (t *tally) add(s spending) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if len(t.pending) == 0 || s.since < t.since {
+		t.since = s.since
+	}
 	switch sum := t.pending[s.key]; {
 	case sum == nil && len(t.pending) >= maxPending:
 		t.dropped++
@@ -181,9 +185,8 @@ func (t *tally) take(bytes int, oldest time.Duration) (taken []spending, stale i
 func (t *tally) backlog(now time.Duration) (buckets int, since time.Duration, dropped uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	since = now
-	for _, s := range t.pending {
-		since = min(since, s.since)
+	if len(t.pending) == 0 {
+		return 0, now, t.dropped
 	}
-	return len(t.pending), since, t.dropped
+	return len(t.pending), min(t.since, now), t.dropped
 }
