@@ -15,6 +15,9 @@ const (
 	DefaultBandwidth = 2_000_000
 
 	maxReportAge = 5 * time.Second
+	// maxWaiting is more reports than can go out in maxReportAge. Keeping
+	// further ones would leave no room for a busy bucket's next spending.
+	maxWaiting = 10_000
 	// Each batch goes out in so many rounds, so that a lost packet loses nothing.
 	copies = 3
 	// packetSize fits any network, with room for encryption and headers, which take packetOverhead.
@@ -66,7 +69,7 @@ func (g *Gossip) Round(peers int) [][]byte {
 	// A round's batches take a third of the budget, and at least one report: the rest is for copies.
 	share := min(budget, maxPackets*packetSize) / copies
 	share -= (share/packetSize + 1) * (packetOverhead + headerSize + batchSize)
-	reports, stale := g.tally.take(max(share, reportSize+40), g.clock.Uptime()-maxReportAge)
+	reports, stale := g.tally.take(max(share, reportSize+40), maxWaiting, g.clock.Uptime()-maxReportAge)
 
 	copy(g.rounds[1:], g.rounds[:])
 	g.rounds[0] = nil

@@ -228,3 +228,26 @@ func TestEachNumberIsNewOnce(t *testing.T) {
 		seen[number] = true
 	}
 }
+
+func TestAFloodOfClientsDoesNotCrowdOutABusyOne(t *testing.T) {
+	s, busy := newSwarm(newWorld(t, 8), 2, 1), newClient(yearly()).bucket
+	from, to := s.replicas[0], s.replicas[1]
+	req, clients := storetest.Take(t, from.store, newClient(yearly()).bucket), 0
+	for _, flood := range []int{maxPending, 1000} {
+		for range flood {
+			clients++
+			req.Buckets[0].Key = store.Key{byte(clients), byte(clients >> 8), byte(clients >> 16), 1}
+			from.Note(req)
+		}
+		if flood < maxPending {
+			from.take(t, busy)
+			from.take(t, busy)
+		}
+		for _, packet := range from.Round(1) {
+			to.Receive(packet)
+		}
+	}
+	if got := spent(t, to.store, busy); got != 2 || from.Counts().Lost == 0 {
+		t.Errorf("%d of the busy bucket's 2 are known, and %+v", got, from.Counts())
+	}
+}

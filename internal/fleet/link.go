@@ -52,7 +52,7 @@ func (l *Link) Next() []byte {
 		l.unacked = nil
 	}
 	if l.unacked == nil {
-		reports, _ := l.tally.take(maxMessage-headerSize-batchSize, 0)
+		reports, _ := l.tally.take(maxMessage-headerSize-batchSize, maxPending, 0)
 		if len(reports) == 0 {
 			return nil
 		}

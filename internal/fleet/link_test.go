@@ -209,6 +209,6 @@ func TestLagIsThatOfTheOldestSpendingLeft(t *testing.T) {
 		if _, since, _ := waiting.backlog(10); since != want {
 			t.Errorf("the oldest is from %d, want %d", since, want)
 		}
-		waiting.take(reportSize, 0)
+		waiting.take(reportSize, maxPending, 0)
 	}
 }

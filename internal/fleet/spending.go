@@ -158,13 +158,15 @@ func (t *tally) add(s spending) {
 }
 
 // take removes and returns the busiest buckets' spending, up to so many bytes
-// of it. It forgets what began before oldest, and returns how many those were.
-func (t *tally) take(bytes int, oldest time.Duration) (taken []spending, stale int) {
+// of it, and keeps so many of the next busiest. It forgets what began before
+// oldest, and returns how many those were.
+func (t *tally) take(bytes, keep int, oldest time.Duration) (taken []spending, stale int) {
 	// Sorting happens outside the lock, which requests need.
 	t.mu.Lock()
 	all := t.pending
 	t.pending = nil
 	t.mu.Unlock()
+	var dropped uint64
 	for _, s := range slices.SortedFunc(maps.Values(all), func(a, b *spending) int {
 		return cmp.Or(cmp.Compare(b.busy, a.busy), cmp.Compare(a.since, b.since), slices.Compare(a.key[:], b.key[:]))
 	}) {
@@ -174,10 +176,16 @@ func (t *tally) take(bytes int, oldest time.Duration) (taken []spending, stale i
 			stale++
 		case size <= bytes:
 			taken, bytes = append(taken, *s), bytes-size
-		default:
+		case keep > 0:
+			keep--
 			t.add(*s)
+		default:
+			dropped++
 		}
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dropped += dropped
 	return taken, stale
 }
 
