@@ -164,6 +164,8 @@ type sender struct {
 	pace   pace
 	heard  time.Duration
 	offset time.Duration // our uptime less the sender's, by the quickest packet
+	late   bool          // its packets have all come late
+	lateAt time.Duration // since this uptime of its own
 	newest uint64
 	seen   [8]uint64 // a bit for each of the last numbers, by the number's remainder
 }
@@ -172,6 +174,15 @@ type sender struct {
 func (s *sender) uptime(stamped, now time.Duration) time.Duration {
 	const drift = 1000 // two clocks run apart by less than one part in so many
 	s.offset, s.heard = min(s.offset+(now-s.heard)/drift, now-stamped), now
+	switch {
+	case now-stamped-s.offset <= fresh:
+		s.late = false
+	case !s.late:
+		s.late, s.lateAt = true, stamped
+	case stamped-s.lateAt > maxReportAge:
+		// No queue lasts so long: the sender's clock stood still, as on a paused machine.
+		s.late, s.offset = false, now-stamped
+	}
 	return now - s.offset
 }
 

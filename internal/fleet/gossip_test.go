@@ -251,3 +251,15 @@ func TestAFloodOfClientsDoesNotCrowdOutABusyOne(t *testing.T) {
 		t.Errorf("%d of the busy bucket's 2 are known, and %+v", got, from.Counts())
 	}
 }
+
+func TestASenderWhoseClockStoodStillIsSoonBelievedAgain(t *testing.T) {
+	const pause = time.Minute
+	var s sender
+	s.uptime(0, 0)
+	for stamped := time.Second; stamped < 20*time.Second; stamped += time.Second {
+		age := s.uptime(stamped, stamped+pause) - stamped
+		if stamped <= maxReportAge && age <= maxReportAge || stamped > 2*maxReportAge && age != 0 {
+			t.Errorf("%v after the pause, a new packet counts as %v old", stamped, age)
+		}
+	}
+}
