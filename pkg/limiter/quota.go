@@ -37,7 +37,9 @@ func (l *Limiter) revoke(ctx context.Context, passed store.Request) {
 	var charged []*store.Bucket
 	for i := range passed.Buckets {
 		if b := &passed.Buckets[i]; b.Known() && b.Charged(false) && !b.Charged(true) {
-			refunds, charged = append(refunds, b.Revoke()), append(charged, b)
+			refund := b.Revoke()
+			refund.Shared = b.Shared // whoever hears of the charge must hear of this
+			refunds, charged = append(refunds, refund), append(charged, b)
 		}
 	}
 	if len(refunds) == 0 {
