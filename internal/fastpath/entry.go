@@ -90,6 +90,9 @@ func (e *entry) decide(b *store.Bucket, now time.Duration) source {
 		e.demand.calls[0]++
 		e.demand.cost[0] = min(e.demand.cost[0]+b.Cost, bucket.MaxCount)
 	}
+	if b.Cost < 0 {
+		e.refused = 0 // a charge may follow in the same request
+	}
 	// While a debt is on its way, the shared store knows less than this entry does.
 	if e.trusted == 0 || now >= e.trusted && e.landing == 0 || b.Cost < 0 || !e.sameRule(b) {
 		return fromStore

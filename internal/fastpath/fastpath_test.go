@@ -232,3 +232,10 @@ func TestRacingCallersPayForExactlyWhatPassed(t *testing.T) {
 		}
 	}
 }
+
+func TestARefundMakesRoomForAChargeInTheSameRequest(t *testing.T) {
+	f, b := newFleet(t, 1), daily(3)
+	f.send(50, 3, 4, b)
+	f.send(1, 1, 1, storetest.Costing(-1, b), b)
+	f.sharedSpent(3, b)
+}
