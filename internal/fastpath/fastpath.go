@@ -5,6 +5,7 @@ package fastpath
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -132,6 +133,7 @@ func (s *Store) ask(ctx context.Context, req store.Request, steps []step, refuse
 		p.forward = append(p.forward, store.Bucket{Group: p.forward[0].Group, Limit: &bucket.Limit{Period: time.Second}})
 	}
 	p.batch = append(eachAlone(p.batch, p.debts), store.Request{Buckets: p.forward})
+	debts := slices.Clone(p.debts)
 	s.shared.Take(ctx, p.batch)
 
 	answered, answers := s.uptime(), p.forward
@@ -144,7 +146,8 @@ func (s *Store) ask(ctx context.Context, req store.Request, steps []step, refuse
 			b.Limit, b.Result, answers = answer.Limit, answer.Result, answers[1:]
 		}
 	}
-	s.landed(p.debts)
+	s.landed(debts)
+	s.keepUnsent(debts, p.debts)
 }
 
 // prepare adds what is owed on b to the plan, and has b ask for a lease if it is worth one.

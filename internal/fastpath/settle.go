@@ -100,13 +100,18 @@ func (s *Store) settle(all bool) {
 		return !e.listed
 	}), nil)
 	for some := range slices.Chunk(debts, settleBatch) {
-		s.shared.Take(context.Background(), eachAlone(nil, some))
+		s.pay(some)
 		s.landed(some)
 	}
 	for some := range slices.Chunk(loose, settleBatch) {
-		s.shared.Take(context.Background(), eachAlone(nil, some))
-		s.keepUnsent(some)
+		s.pay(some)
 	}
+}
+
+func (s *Store) pay(debts []store.Bucket) {
+	answers := slices.Clone(debts)
+	s.shared.Take(context.Background(), eachAlone(nil, answers))
+	s.keepUnsent(debts, answers)
 }
 
 // collectLease ends e's lease, and appends the refund of what is left of it.
@@ -135,12 +140,19 @@ func (s *Store) landed(debts []store.Bucket) {
 		set.find(&debts[i].Key).landing--
 		set.Unlock()
 	}
-	s.keepUnsent(debts)
 }
 
 // keepUnsent lists again the debts that were not even tried. One that failed otherwise may have landed.
-func (s *Store) keepUnsent(debts []store.Bucket) {
-	s.ledger.add(nil, slices.DeleteFunc(debts, func(b store.Bucket) bool { return !errors.Is(b.Err, store.ErrOverloaded) }))
+// The answers themselves will not do: a fallback may have cut their limits to its share.
+func (s *Store) keepUnsent(debts, answers []store.Bucket) {
+	var unsent []store.Bucket
+	for i, debt := range debts {
+		if errors.Is(answers[i].Err, store.ErrOverloaded) {
+			debt.OnFailure = store.Allow // the fallback has had it once
+			unsent = append(unsent, debt)
+		}
+	}
+	s.ledger.add(nil, unsent)
 }
 
 func eachAlone(batch []store.Request, buckets []store.Bucket) []store.Request {
