@@ -118,7 +118,9 @@ func (g *Gossip) admit(m message) (news []batch, sentAt time.Duration) {
 	defer g.mu.Unlock()
 	s := g.senders[m.sender]
 	if s == nil {
-		maps.DeleteFunc(g.senders, func(_ senderID, s *sender) bool { return now-s.heard > senderLife })
+		if len(g.senders) >= maxSenders { // not before, as a forgotten sender's packet would count anew
+			maps.DeleteFunc(g.senders, func(_ senderID, s *sender) bool { return now-s.heard > senderLife })
+		}
 		if len(g.senders) < maxSenders && m.sender != g.id {
 			s = &sender{offset: now - m.uptime, heard: now}
 			g.senders[m.sender] = s

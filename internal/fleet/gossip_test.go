@@ -204,6 +204,23 @@ func TestGossipDropsWhatIsOldMalformedOrTooMuch(t *testing.T) {
 	}
 }
 
+func TestAPacketThatComesAgainMuchLaterChangesNothing(t *testing.T) {
+	w := newWorld(t, 8)
+	s, b := newSwarm(w, 3, 1), newClient(yearly()).bucket
+	w.events = nil
+	report := func(from *replica) []byte {
+		from.take(t, b)
+		return from.Round(1)[0]
+	}
+	old, to := report(s.replicas[0]), s.replicas[2]
+	to.Receive(old)
+	w.run(2 * senderLife)
+	to.Receive(report(s.replicas[1]))
+	if to.Receive(old); spent(t, to.store, b) != 2 {
+		t.Errorf("%d are spent, want 2", spent(t, to.store, b))
+	}
+}
+
 func TestWithRedisOnlyWhatIsDecidedWithoutItIsGossiped(t *testing.T) {
 	clock := newWorld(t, 6).clock(0)
 	g := NewGossip(nil, false, DefaultBandwidth, clock)
