@@ -65,7 +65,7 @@ func (s *Store) policyOf(b *store.Bucket) store.Policy {
 	switch {
 	case max(b.Cost, 1) > b.Limit.Capacity() && b.Err != nil:
 		return store.Local
-	case policy == store.Deny && (b.Cost < 0 || b.Shadow):
+	case policy == store.Deny && b.Cost < 0:
 		return store.Allow
 	}
 	return policy
@@ -87,7 +87,7 @@ func (s *Store) fallBack(ctx context.Context, req store.Request) {
 			part.Lease = 0 // only the shared store's tokens are worth holding
 			local, from = append(local, part, ledgerOf(&part)), append(from, b)
 		case store.Deny:
-			b.Exceeded = true
+			b.Exceeded = true // even if it refuses nothing alone: it may be one of several quotas
 		}
 	}
 	if req.Refused() {

@@ -180,6 +180,7 @@ func (d *Decision) conclude(answered store.Request, revoked bool) {
 func (o *Outcome) read(b *store.Bucket, refused bool) {
 	o.Exceeded, o.Degraded = b.Exceeded && !o.refund, b.Err != nil
 	if !b.Known() {
+		o.Exceeded = o.Exceeded && !o.Limit.Shadow // a failure says nothing about a limit on trial
 		if o.Remaining = -1; o.Exceeded {
 			o.RetryAfter = time.Second // when the store is tried again
 		}

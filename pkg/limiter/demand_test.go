@@ -95,6 +95,20 @@ func TestProcessesShareRedisAndOutliveIt(t *testing.T) {
 	if d := mustTake(t, second, closed); d.Reason != Unavailable {
 		t.Errorf("under deny, got %v", d.Reason)
 	}
+
+	bench{TB: t, Limiter: second}.load(`descriptors:
+- {key: closed, quota_mode: true, rate_limit: {rate: 5/day, on_failure: deny}}
+- {key: open, quota_mode: true, rate_limit: {rate: 5/day, on_failure: allow}}
+- {key: trial, shadow_mode: true, rate_limit: {rate: 5/day, on_failure: deny}}`)
+	if d := second.Check(t.Context(), request("closed=a")); d.Reason != Unavailable {
+		t.Errorf("a quota under deny: got %v", d.Reason)
+	}
+	if d := second.Check(t.Context(), request("closed=a open=a")); !d.Allowed() {
+		t.Errorf("with another quota open, got %v", d.Reason)
+	}
+	if d := second.Check(t.Context(), request("trial=a")); !d.Allowed() || d.Outcomes[0].Exceeded {
+		t.Errorf("a shadow limit under deny: got %+v", d)
+	}
 }
 
 func TestTheLibraryImportsNothingOfTheServers(t *testing.T) {
