@@ -20,7 +20,8 @@ type Options struct {
 	// certificate, and a client trusts the system's authorities.
 	CA string
 	// SANs, if any, are DNS names, IP addresses, URIs or email addresses, of
-	// which the peer's certificate must have one, exactly.
+	// which the peer's certificate must have one. A DNS name matches as a host
+	// does: in any case, and under a wildcard in the certificate.
 	SANs []string
 	// OnReload, if set, hears once of each change to a file, with an error if
 	// the change is not used.
@@ -118,8 +119,9 @@ func (s *side) verify(chain []*x509.Certificate, usage x509.ExtKeyUsage, host st
 	if _, err := chain[0].Verify(options); err != nil {
 		return err
 	}
-	wanted := func(name string) bool { return slices.Contains(s.sans, name) }
-	if len(s.sans) > 0 && !slices.ContainsFunc(namesOf(chain[0]), wanted) {
+	names := namesOf(chain[0])
+	covered := func(san string) bool { return slices.Contains(names, san) || chain[0].VerifyHostname(san) == nil }
+	if len(s.sans) > 0 && !slices.ContainsFunc(s.sans, covered) {
 		return fmt.Errorf("the peer's certificate is for none of %s", strings.Join(s.sans, ", "))
 	}
 	return nil

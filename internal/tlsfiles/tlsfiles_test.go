@@ -63,6 +63,8 @@ func TestWhoIsTrusted(t *testing.T) {
 		"no client cert":       {server, Options{CA: ca.File}, "localhost", "provide a certificate"},
 		"client as server":     {with(ca.Client("localhost"), ca), client, "localhost", "key usage"},
 		"client's SAN":         {with(ca.Server(), ca, "x", id), client, "localhost", ""},
+		"wildcard covers SAN":  {with(ca.Server(), ca, "Envoy.a.test"), with(ca.Client("*.a.test"), ca), "localhost", ""},
+		"wildcard is too far":  {with(ca.Server(), ca, "x.envoy.a.test"), with(ca.Client("*.a.test"), ca), "localhost", "none of"},
 		"client lacks SAN":     {with(ca.Server(), ca, id+"2"), client, "localhost", "none of"},
 		"SAN in place of host": {with(ca.Server(id), ca), with(ca.Client(), ca, id), "localhost", ""},
 		"server lacks SAN":     {server, with(ca.Client(), ca, id), "localhost", "none of"},
