@@ -123,6 +123,17 @@ func (p *parser) metadataValue(f field) (value any) {
 		}
 		return values
 	}
+	if f.value.Style == 0 { // bare words, which YAML 1.1 reads in its own way
+		switch f.value.Value {
+		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
+			return true
+		case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
+			return false
+		}
+		if f.value.ShortTag() == "!!timestamp" {
+			return f.value.Value
+		}
+	}
 	if f.value.Decode(&value) != nil {
 		p.fail(f.value, "the metadata does not fit its tag", "remove the tag")
 	}

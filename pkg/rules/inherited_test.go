@@ -62,3 +62,15 @@ func TestPatternIsExactForItsOwnText(t *testing.T) {
 		}
 	}
 }
+
+func TestMetadataIsReadAsYAML11(t *testing.T) {
+	const text = `{domain: t, descriptors: [{key: a, metadata: {m: [yes, Off, "yes", !!str no, 2020-01-01]}, rate_limit: 1/day}]}`
+	set, err := Parse([]File{{"t.yaml", []byte(text)}}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = `[]interface {}{true, false, "yes", "no", "2020-01-01"}`
+	if got := fmt.Sprintf("%#v", set.Domains()[0].Nodes[0].Metadata["m"]); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
