@@ -26,6 +26,8 @@ func (s *Settings) Apply(cfg *server.Config) (err error) {
 		cfg.GRPC = server.GRPCConfig{MaxConnectionAge: s.grpc.MaxConnectionAge, MaxConnectionGrace: s.grpc.MaxConnectionGrace}
 	} else if s.grpc.Cert == "" || s.grpc.Key == "" {
 		return errors.New("GRPC_SERVER_USE_TLS needs GRPC_SERVER_TLS_CERT and GRPC_SERVER_TLS_KEY")
+	} else if s.grpc.ClientSAN != "" && s.grpc.ClientCA == "" && s.env["WEIR_GRPC_CLIENT_CA"] == "" {
+		return errors.New("GRPC_CLIENT_TLS_SAN checks nothing without GRPC_CLIENT_TLS_CACERT; set both to check clients, or neither")
 	}
 	if s.source != "file" && s.env["WEIR_RULES"] == "" {
 		if cfg.XDS = s.xds; !s.xds.TLS {

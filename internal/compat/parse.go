@@ -103,6 +103,14 @@ func logLevel(value string) (logrus.Level, error) {
 	return level, expect(err == nil, value, "debug, info, warn or error")
 }
 
+// logFormat takes any word but json for text, as envoyproxy/ratelimit does.
+func logFormat(value string) (string, error) {
+	if strings.EqualFold(value, "json") {
+		return "json", nil
+	}
+	return "text", nil
+}
+
 func backend(value string) error {
 	if strings.EqualFold(value, "memcache") {
 		return errors.New("there is no Memcached store in Weir; use redis")

@@ -69,6 +69,10 @@ func Read(environ []string) (*Settings, error) {
 			}
 		}
 	}
+	// envoyproxy/ratelimit then reads the folder above, unless it watches the root and so reads nothing.
+	if slices.Contains(environ, "RUNTIME_APPDIRECTORY=") && !s.files.watchRoot {
+		s.files.appDirectory = ""
+	}
 	return s, errors.Join(problems...)
 }
 

@@ -55,10 +55,19 @@ func TestAnErrorNamesItsVariableAndNoSecret(t *testing.T) {
 		"PORT=http", "SHADOW_MODE=yes", "BACKEND_TYPE=memcache", "REDIS_AWS_IAM_AUTH=true", "GRPC_SERVER_USE_TLS=true",
 		"REDIS_URL=r:6379", "REDIS_URL=redis://u:hunter2/@r", "CONFIG_GRPC_XDS_CLIENT_ADDITIONAL_HEADERS=hunter2",
 		"REDIS_TLS_SKIP_HOSTNAME_VERIFICATION=true REDIS_TLS=true",
+		"GRPC_CLIENT_TLS_SAN=envoy GRPC_SERVER_USE_TLS=true GRPC_SERVER_TLS_CERT=c GRPC_SERVER_TLS_KEY=k",
 	} {
 		name, _, _ := strings.Cut(env, "=")
 		if _, err := translate(env); err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", env, err)
+		}
+	}
+}
+
+func TestAnyLogFormatButJSONIsText(t *testing.T) {
+	for value, want := range map[string]string{"JSON": "json", "logfmt": "text", "": "text"} {
+		if s, err := Read([]string{"LOG_FORMAT=" + value}); err != nil || s.LogFormat != want {
+			t.Errorf("%q: got %q and %v, want %q", value, s.LogFormat, err, want)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func (s *Settings) variables() []variable {
 		honour("DEBUG_HOST", "0.0.0.0", text(&s.debug.host)),
 		honour("DEBUG_PORT", "6070", portNumber(&s.debug.port)),
 		honour("LOG_LEVEL", "warn", into(&s.LogLevel, logLevel)),
-		honour("LOG_FORMAT", "text", oneOf(&s.LogFormat, "text", "json")),
+		honour("LOG_FORMAT", "text", into(&s.LogFormat, logFormat)),
 
 		honour("GRPC_HOST", "0.0.0.0", text(&s.grpcAddress.host)),
 		honour("GRPC_PORT", "8081", portNumber(&s.grpcAddress.port)),
