@@ -86,7 +86,7 @@ func (g *Gossip) Round(peers int) [][]byte {
 	sent, now := 0, g.clock.Uptime()
 	for _, encoded := range slices.Concat(g.rounds[:]...) {
 		if len(packets) == 0 || len(packets[len(packets)-1])+len(encoded) > packetSize {
-			packets, sent = append(packets, appendHeader(nil, g.id, now)), sent+packetOverhead+headerSize
+			packets, sent = append(packets, header(g.id, now)), sent+packetOverhead+headerSize
 		}
 		packets[len(packets)-1], sent = append(packets[len(packets)-1], encoded...), sent+len(encoded)
 	}

@@ -64,7 +64,7 @@ func (l *Link) Next() []byte {
 		}
 	}
 	l.counts.update(func(c *Counts) { c.SentBytes += uint64(headerSize + len(l.unacked)) })
-	return append(appendHeader(nil, l.id, l.clock.Uptime()), l.unacked...)
+	return append(header(l.id, l.clock.Uptime()), l.unacked...)
 }
 
 // Acknowledged says that the peer has taken the message that Next last returned.

@@ -63,8 +63,8 @@ func (s *spending) zoneName() string {
 
 func (s *spending) wireSize() int { return reportSize + len(s.zoneName()) }
 
-func appendHeader(dst []byte, sender senderID, uptime time.Duration) []byte {
-	dst = binary.LittleEndian.AppendUint64(append(dst, wireVersion), uint64(sender))
+func header(sender senderID, uptime time.Duration) []byte {
+	dst := binary.LittleEndian.AppendUint64([]byte{wireVersion}, uint64(sender))
 	return binary.LittleEndian.AppendUint64(dst, uint64(uptime.Microseconds()))
 }
 

@@ -19,7 +19,7 @@ func sampleMessage(t testing.TB) []byte {
 	}
 	limit := bucket.Limit{Algorithm: bucket.FixedWindow, Align: bucket.Calendar, Count: 2, Period: bucket.Day, Zone: zone}
 	report := spending{key: store.Key{0xaa}, group: 4, limit: limit, window: 5, amount: -6, since: 7 * time.Microsecond}
-	return append(appendHeader(nil, 9, 8*time.Microsecond), batch{3, []spending{report}}.encode()...)
+	return append(header(9, 8*time.Microsecond), batch{3, []spending{report}}.encode()...)
 }
 
 // Replicas of different releases exchange messages during an upgrade.
@@ -35,13 +35,13 @@ func TestTheWireFormat(t *testing.T) {
 // What is accepted must encode as it came, and charge without a panic.
 func FuzzDecode(f *testing.F) {
 	f.Add(sampleMessage(f))
-	f.Add(append(appendHeader(nil, 1, time.Second), batch{1, []spending{{limit: bucket.Limit{Count: 1, Period: time.Second}, amount: 9}}}.encode()...))
+	f.Add(append(header(1, time.Second), batch{1, []spending{{limit: bucket.Limit{Count: 1, Period: time.Second}, amount: 9}}}.encode()...))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		m, err := new(decoder).decode(data)
 		if err != nil {
 			return
 		}
-		again, clock := appendHeader(nil, m.sender, m.uptime), SystemClock()
+		again, clock := header(m.sender, m.uptime), SystemClock()
 		for _, b := range m.batches {
 			again = append(again, b.encode()...)
 			charge(t.Context(), newMemory(clock).Take, b.reports, m.uptime, math.MaxInt64, clock.Now())

@@ -52,7 +52,7 @@ func (d *Domain) takes(n *Node, e Entry) (taken bool) {
 	}
 	siblings.each(e, func(sibling *Node) bool {
 		taken = sibling == n
-		return !taken && d.Hierarchical && !(sibling.hasEnforced && n.hasEnforced)
+		return !taken && d.Hierarchical && (!sibling.hasEnforced || !n.hasEnforced)
 	})
 	return taken
 }
