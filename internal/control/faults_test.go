@@ -66,10 +66,7 @@ func TestPostgresFaults(t *testing.T) {
 	server := testenv.StartPostgres(t)
 	open := onPostgres(server.URL)
 	t.Run("comes back empty", func(t *testing.T) {
-		outage(t, open, server.Stop, func() {
-			server.Start()
-			execute(t, server, "DROP TABLE weir_migrations, weir_state, weir_audit, weir_reports, weir_versions")
-		})
+		outage(t, open, server.Stop, server.StartEmpty)
 	})
 	t.Run("the audit log is bounded", func(t *testing.T) {
 		execute(t, server, fmt.Sprintf("INSERT INTO weir_audit (record) SELECT '{}' FROM generate_series(1, %d)", MaxRecords))

@@ -24,8 +24,10 @@ func migrate(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	// CREATE TABLE IF NOT EXISTS would need the right to create, even when it does nothing.
+	// to_regclass would answer from a cache that predates the wait for the lock.
+	const look = `SELECT EXISTS (SELECT FROM pg_tables WHERE tablename = 'weir_migrations' AND schemaname = ANY (current_schemas(false)))`
 	var exists bool
-	if err := tx.QueryRow(ctx, `SELECT to_regclass('weir_migrations') IS NOT NULL`).Scan(&exists); err != nil {
+	if err := tx.QueryRow(ctx, look).Scan(&exists); err != nil {
 		return err
 	}
 	if !exists {

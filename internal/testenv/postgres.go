@@ -44,12 +44,21 @@ func StartPostgres(t testing.TB) *Postgres {
 			}
 		}
 	}
+	p.StartEmpty()
+	return p
+}
+
+// StartEmpty starts a stopped server on a new database.
+func (p *Postgres) StartEmpty() {
+	p.t.Helper()
+	if err := os.RemoveAll(filepath.Join(p.dir, "data")); err != nil {
+		p.t.Fatal(err)
+	}
 	initdb := p.command("initdb", "--username=weir", "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "--no-locale", "--encoding=UTF8")
-	if Start(t, initdb).Wait() != 0 {
-		t.Fatal("initdb failed")
+	if Start(p.t, initdb).Wait() != 0 {
+		p.t.Fatal("initdb failed")
 	}
 	p.Start()
-	return p
 }
 
 // postgresFolder prefers Debian's, which is not on PATH but is open to every user.
