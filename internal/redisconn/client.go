@@ -83,14 +83,15 @@ func (t *Target) dial(ctx context.Context, _, addr string) (net.Conn, error) {
 func (t *Target) options(addr string) *goredis.Options {
 	return &goredis.Options{
 		Network: t.network, Addr: addr, Dialer: t.dial,
-		MaxRetries: -1, DialerRetries: 1, PoolSize: 1, PipelinePoolSize: -1, ConnMaxIdleTime: -1,
+		// With a pool of 1, one failed dial would start a goroutine that outlives the client.
+		MaxRetries: -1, DialerRetries: 1, PoolSize: 2, PipelinePoolSize: -1, ConnMaxIdleTime: -1,
 		ContextTimeoutEnabled: true, ReadTimeout: -1, WriteTimeout: -1,
 		Protocol: 2, DisableIdentity: true,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	}
 }
 
-// Server returns a client with one connection to the server at addr. It never
+// Server returns a client of the server at addr. It never
 // retries, and every command's context needs a deadline.
 func (t *Target) Server(addr string) *goredis.Client {
 	options := t.options(addr)

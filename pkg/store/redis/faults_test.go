@@ -166,8 +166,8 @@ func TestAFullQueueSheds(t *testing.T) {
 	for i := range flood {
 		flood[i].Buckets = []store.Bucket{other}
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel() // the jobs are queued all the same, and nobody waits for them
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second) // ample to queue them all, and then given up
+	defer cancel()
 	s.Take(ctx, flood)
 	shed := 0
 	for _, req := range flood {

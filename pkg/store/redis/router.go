@@ -135,7 +135,9 @@ func (r *router) nodeLocked(addr string) *node {
 		ctx, stop := context.WithCancel(r.ctx)
 		n = &node{store: r.store, addr: addr, stop: stop, wake: make(chan struct{}, 1)}
 		r.nodes[addr] = n
-		r.running.Go(func() { (&sender{node: n, trip: trip{store: r.store}, refresh: r.refreshSoon}).run(ctx) })
+		r.running.Go(func() {
+			(&sender{node: n, trip: trip{store: r.store, now: r.store.opts.Now}, refresh: r.refreshSoon}).run(ctx)
+		})
 	}
 	return n
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -43,13 +44,13 @@ func (c *call) reset() {
 }
 
 // command returns the call as EVALSHA with a digest, or as EVAL with the source.
-func (c *call) command(ctx context.Context, s *Store, verb, script string) *goredis.Cmd {
+func (c *call) command(ctx context.Context, now func() time.Time, verb, script string) *goredis.Cmd {
 	c.args = append(c.args[:0], verb, script, len(c.index))
 	for name := range slices.Chunk(c.names, len(c.names)/len(c.index)) {
 		c.args = append(c.args, name)
 	}
-	if c.args = append(c.args, c.input); s.opts.Now != nil {
-		c.args = append(c.args, s.opts.Now().UnixMicro())
+	if c.args = append(c.args, c.input); now != nil {
+		c.args = append(c.args, now().UnixMicro())
 	}
 	c.cmd = goredis.NewCmd(ctx, c.args...)
 	return c.cmd

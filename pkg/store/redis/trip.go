@@ -16,6 +16,7 @@ const callKeys = 64
 // A trip is one round trip to a node: a pipeline of script calls. It reuses its memory.
 type trip struct {
 	store *Store
+	now   func() time.Time // Options.Now; a probe has no use for it
 	calls []*call
 	used  int
 	skew  time.Duration // of Redis's clock against ours
@@ -54,8 +55,8 @@ func (t *trip) pack(jobs []*job) {
 		slices.SortStableFunc(jobs, func(a, b *job) int { return a.slot - b.slot })
 	}
 	near := time.Now().Add(t.skew)
-	if t.store.opts.Now != nil {
-		near = t.store.opts.Now()
+	if t.now != nil {
+		near = t.now()
 	}
 	t.used = 0
 	var c *call
@@ -80,7 +81,7 @@ func (c *call) hasRoomFor(j *job) bool {
 // exchange leaves each call's reply or error in its cmd.
 func (t *trip) exchange(ctx context.Context, client *goredis.Client, calls []*call, verb, script string) {
 	if len(calls) == 1 && !calls[0].jobs[0].asking {
-		_ = client.Process(ctx, calls[0].command(ctx, t.store, verb, script))
+		_ = client.Process(ctx, calls[0].command(ctx, t.now, verb, script))
 		return
 	}
 	pipe := client.Pipeline()
@@ -88,7 +89,7 @@ func (t *trip) exchange(ctx context.Context, client *goredis.Client, calls []*ca
 		if c.jobs[0].asking {
 			pipe.Do(ctx, "asking")
 		}
-		_ = pipe.Process(ctx, c.command(ctx, t.store, verb, script))
+		_ = pipe.Process(ctx, c.command(ctx, t.now, verb, script))
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
 		for _, c := range calls {
