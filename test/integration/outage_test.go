@@ -220,7 +220,8 @@ func TestOutageRotatedPassword(t *testing.T) {
 			t.Fatalf("%s: %v", line, err)
 		}
 	}
-	command("acl setuser weir on >first-secret ~weir:* +eval +evalsha +time +mget +set +del +pexpireat +zadd +zremrangebyscore +zcard +expire")
+	grantAsDocumented(t, dataACL, redis)
+	command("acl setuser weir resetpass >first-secret")
 	testenv.WriteFile(t, file, "first-secret\n")
 	w := startWitness(t, "redis://weir@"+redis.Addr, "--redis-password-file", file, "--fallback-share", "fair")
 
