@@ -34,7 +34,9 @@ const milliseconds = (seconds) => (seconds < 10 ? `${Math.round(seconds * 1000)}
 /** @param {Gossip} gossip */
 function gossipCard({ peers, lag_seconds, dropped }) {
   const state = `${plural(peers.length + 1, "member")}, ${milliseconds(lag_seconds)} of lag, ${plural(dropped, "message")} dropped`;
-  const rows = table(peers, { key: (peer) => peer, empty: "No other replica has joined." }, [{ head: "Peer", cell: (peer) => code(peer) }]);
+  const rows = table(peers, { key: (peer) => peer, empty: "No other replica has joined." }, [
+    { head: "Peer", cell: (peer) => code(peer) },
+  ]);
   return card({ title: `Gossip: ${state}` }, rows);
 }
 
