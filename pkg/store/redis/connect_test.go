@@ -106,11 +106,11 @@ func TestAChangedDNSAnswerIsFollowed(t *testing.T) {
 	hasty := &sender{node: &node{store: s, addr: "redis.test.:" + port, wake: make(chan struct{}, 1)}, trip: trip{store: s}, refresh: func() {}, renewAfter: 20 * time.Millisecond}
 	s.router.running.Go(func() { hasty.run(s.router.ctx) })
 	spent := func() float64 {
-		j := &job{done: make(chan struct{}, 1), buckets: []store.Bucket{storetest.Costing(0, b)}}
+		j := &job{alarm: newAlarm(), buckets: []store.Bucket{storetest.Costing(0, b)}}
 		if err := hasty.enqueue(j, time.Now().Add(time.Minute)); err != nil {
 			t.Fatal(err)
 		}
-		if <-j.done; j.err != nil {
+		if <-j.alarm.rung; j.err != nil {
 			t.Fatal(j.err)
 		}
 		return j.buckets[0].State.Spent

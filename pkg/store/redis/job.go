@@ -31,7 +31,7 @@ type job struct {
 	err     error
 
 	state atomic.Int32
-	done  chan struct{}
+	alarm *alarm // of the caller
 }
 
 func (j *job) reset(request, slot int) {
@@ -46,9 +46,11 @@ func (j *job) add(b *store.Bucket) {
 // finish gives the job back, if its caller still waits for it.
 func (j *job) finish(err error) {
 	if j.err = err; j.state.CompareAndSwap(waiting, finished) {
-		j.done <- struct{}{}
+		j.alarm.ring()
 	}
 }
+
+func (j *job) finished() bool { return j.state.Load() == finished }
 
 // abandon leaves the job to its node, unless it has just finished.
 func (j *job) abandon() bool { return j.state.CompareAndSwap(waiting, abandoned) }

@@ -86,7 +86,7 @@ func Open(opts Options) (*Store, error) {
 		opts.OnTrip = func(int, time.Duration) {}
 	}
 	s := &Store{opts: opts, target: target, cluster: target.Mode == redisconn.Cluster, digest: goredis.NewScript(takeSource).Hash()}
-	s.takes.New = func() any { return &take{Store: s} }
+	s.takes.New = func() any { return &take{Store: s, alarm: newAlarm()} }
 	s.router = newRouter(s)
 	s.router.start()
 	return s, nil

@@ -32,7 +32,7 @@ type router struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
-	ready   chan struct{} // closed after the first look-up
+	ready   context.Context // done after the first look-up
 	hurry   chan struct{}
 	layout  atomic.Pointer[layout]
 
@@ -49,17 +49,19 @@ type layout struct {
 }
 
 func newRouter(s *Store) *router {
-	r := &router{store: s, ready: make(chan struct{}), hurry: make(chan struct{}, 1), nodes: map[string]*node{}, referred: map[string]time.Time{}}
+	r := &router{store: s, hurry: make(chan struct{}, 1), nodes: map[string]*node{}, referred: map[string]time.Time{}}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	return r
 }
 
 func (r *router) start() {
+	var becomeReady func()
+	r.ready, becomeReady = context.WithCancel(context.Background())
 	r.running.Go(func() {
 		scout := r.store.target.NewScout()
 		defer scout.Close()
 		r.refresh(scout)
-		close(r.ready)
+		becomeReady()
 		for r.store.target.Mode != redisconn.Single && r.pause() {
 			r.refresh(scout)
 		}

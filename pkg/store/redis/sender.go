@@ -88,7 +88,7 @@ func (s *sender) connect(ctx context.Context, group uint32) (*goredis.Client, er
 	defer cancel()
 	var err error
 	for range maxStrikes { // the first also pays for the dial and the script
-		probe := &job{done: make(chan struct{}, 1), buckets: []store.Bucket{{Group: group, Limit: &bucket.Limit{Period: time.Second}}}}
+		probe := &job{alarm: newAlarm(), buckets: []store.Bucket{{Group: group, Limit: &bucket.Limit{Period: time.Second}}}}
 		began := time.Now()
 		if err = (&trip{store: s.store}).run(ctx, client, []*job{probe}); err != nil {
 			break
@@ -114,17 +114,18 @@ func (s *sender) late(took time.Duration) error {
 func (s *sender) serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	renewed := s.renewals(ctx)
+	renewed, crowded := s.renewals(ctx), false
 	for ctx.Err() == nil {
 		select {
 		case client := <-renewed:
 			s.use(client)
 		default:
 		}
-		if len(s.jobs) >= busyTrip {
+		if crowded {
 			runtime.Gosched() // callers that are ready to run join this trip, and spare the next
 		}
 		if s.jobs = s.dequeue(s.jobs[:0]); len(s.jobs) > 0 {
+			crowded = len(s.jobs) >= busyTrip
 			if err := s.send(ctx); err != nil {
 				return err
 			}

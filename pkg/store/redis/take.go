@@ -19,7 +19,7 @@ const (
 	maxBuckets = 4096
 	// maxHops bounds the redirections of one job.
 	maxHops = 5
-	// A timer that fires this late shows that the process itself stood still.
+	// A deadline that is noticed this late shows that the process itself stood still.
 	stall = 10 * time.Millisecond
 )
 
@@ -29,9 +29,10 @@ var errTimeout = errors.New("no answer from Redis in time")
 type take struct {
 	*Store
 	ctx      context.Context
-	deadline time.Time
+	deadline time.Time // of the wait
+	useBy    time.Time // a job that would take longer is not queued
 	extended bool
-	timer    *time.Timer
+	alarm    *alarm
 	jobs     []*job
 	spare    []*job
 	charged  []charge // on a Cluster: what to undo if another slot refuses
@@ -43,8 +44,9 @@ type charge struct {
 }
 
 // Take implements store.Store. It waits until the timeout, or until shortly
-// before ctx's deadline, even if ctx is cancelled: hanging up dodges no charge. On a Cluster a request's slots are asked side by side,
-// and if one refuses, the others are refunded.
+// before ctx's deadline, even if ctx is cancelled: hanging up dodges no charge.
+// On a Cluster a request's slots are asked side by side, and if one refuses,
+// the others are refunded.
 func (s *Store) Take(ctx context.Context, batch []store.Request) {
 	t := s.takes.Get().(*take)
 	t.ctx, t.extended = ctx, false
@@ -56,7 +58,6 @@ func (s *Store) Take(ctx context.Context, batch []store.Request) {
 	if len(t.charged) > 0 {
 		t.undo(batch)
 	}
-	t.timer.Stop()
 	t.ctx = nil
 	s.takes.Put(t)
 }
@@ -68,11 +69,8 @@ func (t *take) setDeadline() {
 		left := end.Sub(now)
 		wait = min(wait, left-min(left/4, 25*time.Millisecond))
 	}
-	if t.deadline = now.Add(wait); t.timer == nil {
-		t.timer = time.NewTimer(wait)
-	} else {
-		t.timer.Reset(wait)
-	}
+	t.deadline = now.Add(wait)
+	t.useBy = t.deadline
 }
 
 // start sends one job for each slot of a request.
@@ -110,7 +108,7 @@ func (t *take) newJob(request, slot int) *job {
 	if last := len(t.spare) - 1; last >= 0 {
 		j, t.spare = t.spare[last], t.spare[:last]
 	} else {
-		j = &job{done: make(chan struct{}, 1)}
+		j = &job{alarm: t.alarm}
 	}
 	j.reset(request, slot)
 	t.jobs = append(t.jobs, j)
@@ -120,37 +118,42 @@ func (t *take) newJob(request, slot int) *job {
 // send queues j at the node with that address, or else at its slot's.
 func (t *take) send(j *job, addr string) {
 	j.state.Store(waiting)
-	if !t.router.started() && !t.wait(t.router.ready) {
+	if !t.router.started() && !t.awaitRouter() {
 		j.finish(errTimeout)
 		return
 	}
 	n, err := t.router.find(j.slot, addr)
 	if err == nil {
 		j.addr = n.addr
-		err = n.enqueue(j, t.deadline)
+		err = n.enqueue(j, t.useBy)
 	}
 	if err != nil {
 		j.finish(err)
 	}
 }
 
-// wait reports whether done came in time.
-func (t *take) wait(done <-chan struct{}) bool {
-	for {
-		select {
-		case <-done:
-			return true
-		case <-t.timer.C:
-		}
-		if t.extended || time.Since(t.deadline) < stall {
+// awaitRouter reports whether the first look-up of the primaries ended in time.
+func (t *take) awaitRouter() bool {
+	defer context.AfterFunc(t.router.ready, t.alarm.ring)()
+	return t.wait(t.router.started)
+}
+
+// wait reports whether done came true in time. Whatever makes it true rings the alarm.
+func (t *take) wait(done func() bool) bool {
+	for !done() {
+		switch late := time.Since(t.deadline); {
+		case late < 0:
+			t.alarm.sleep(t.deadline)
+		case t.extended || late < stall:
 			t.extended = true
-			t.timer.Reset(0) // for the other jobs
 			return false
+		default:
+			// The answer has probably come, and only needs reading.
+			t.extended = true
+			t.setDeadline()
 		}
-		// The answer has probably come, and only needs reading.
-		t.extended = true
-		t.setDeadline()
 	}
+	return true
 }
 
 // collect waits for every job, and hands its results to the caller's buckets.
@@ -168,12 +171,9 @@ func (t *take) collect() {
 // await reports whether j is free for reuse.
 func (t *take) await(j *job) bool {
 	for ; ; j.hops++ {
-		if !t.wait(j.done) {
-			if j.abandon() {
-				j.fail(errTimeout)
-				return false
-			}
-			<-j.done
+		if !t.wait(j.finished) && j.abandon() {
+			j.fail(errTimeout)
+			return false
 		}
 		if j.err == nil {
 			t.deliver(j)
@@ -254,7 +254,7 @@ func (t *take) undo(batch []store.Request) {
 	charged := slices.DeleteFunc(t.charged, func(c charge) bool { return !batch[c.request].Refused() })
 	refunds := make([]store.Bucket, len(charged))
 	// A slow shard may have used up the caller's time. Refunds are then queued all the same, and not waited for.
-	t.deadline = time.Now().Add(t.opts.Timeout)
+	t.useBy = time.Now().Add(t.opts.Timeout)
 	for i, c := range charged {
 		refunds[i] = c.bucket.Revoke()
 		t.start(c.request, refunds[i:i+1])

@@ -60,35 +60,42 @@ end
 local function take_run(input, pos)
   local requests, count, period, capacity, cost
   requests, count, period, capacity, cost, pos = read(RUN, input, pos)
-  for _, key in ipairs({input:byte(pos, pos + requests - 1)}) do
-    local value, at, spent, carry = values[key], now, 0, 0
-    if value and #value >= STATE_SIZE then
-      at, spent, carry = read(STATE, value)
-      if spent > capacity then spent = capacity end
-      if now > at then
-        local progress = (now - at) * count + carry
-        local earned = progress / period
-        earned = earned - earned % 1
-        at, spent, carry = now, spent - earned, progress - earned * period
+  -- The same value has the same outcome, and most keys have none. So the last outcome is kept.
+  local values, written, reply, n = values, written, reply, replied
+  local keys, seen, verdict, state, expires = {input:byte(pos, pos + requests - 1)}
+  for i = 1, requests do
+    local key = keys[i]
+    local value = values[key]
+    if value ~= seen then
+      local at, spent, carry = now, 0, 0
+      if value and #value >= STATE_SIZE then
+        at, spent, carry = read(STATE, value)
+        if spent > capacity then spent = capacity end
+        if now > at then
+          local progress = (now - at) * count + carry
+          local earned = progress / period
+          earned = earned - earned % 1
+          at, spent, carry = now, spent - earned, progress - earned * period
+        end
+        if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
       end
-      if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
-    end
-    local fits = capacity - spent >= cost
-    if fits then spent = spent + cost end
-    local state = pack(STATE, at, spent, carry)
-    if spent > 0 then
-      local wait = (spent * period - carry) / count
-      local expires = (at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait + -wait % 1)) / 1000
-      expires = expires + -expires % 1
-      if fits then
-        values[key], written[key] = state, expires
-        if extended[key] then extended[key] = nil end
-      else
-        extended[key] = max(expires, extended[key] or 0)
+      if capacity - spent >= cost then verdict, spent = '\0', spent + cost else verdict = '\1' end
+      seen, state, expires = value, pack(STATE, at, spent, carry), nil
+      if spent > 0 then
+        local wait = (spent * period - carry) / count
+        expires = (at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait + -wait % 1)) / 1000
+        expires = expires + -expires % 1
       end
     end
-    reply[replied + 1], reply[replied + 2], replied = fits and '\0' or '\1', state, replied + 2
+    if verdict == '\0' then
+      values[key], written[key] = state, expires
+      if extended[key] then extended[key] = nil end
+    elseif expires then
+      extended[key] = max(expires, extended[key] or 0)
+    end
+    reply[n + 1], reply[n + 2], n = verdict, state, n + 2
   end
+  replied = n
   return pos + requests
 end
 

@@ -1,0 +1,34 @@
+package redis
+
+import "time"
+
+// An alarm wakes its one sleeper when it is rung, and by a deadline. Its timer
+// is left running from one sleep to the next, because setting and stopping one
+// costs as much as the rest of a decision. So the sleeper may wake early.
+type alarm struct {
+	rung  chan struct{}
+	timer *time.Timer
+	due   time.Time // of the timer
+}
+
+func newAlarm() *alarm { return &alarm{rung: make(chan struct{}, 1)} }
+
+// ring ends the present sleep, or else the next. Any goroutine may call it.
+func (a *alarm) ring() {
+	select {
+	case a.rung <- struct{}{}:
+	default:
+	}
+}
+
+// sleep returns at the deadline, or before it.
+func (a *alarm) sleep(deadline time.Time) {
+	if time.Until(a.due) <= 0 || deadline.Before(a.due) {
+		if a.due = deadline; a.timer == nil {
+			a.timer = time.AfterFunc(time.Until(deadline), a.ring)
+		} else {
+			a.timer.Reset(time.Until(deadline))
+		}
+	}
+	<-a.rung
+}
