@@ -14,6 +14,8 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/weir-ratelimit/weir/internal/rawconn"
 )
 
 // Files are the Redis store's Files.
@@ -66,17 +68,28 @@ func (t *Target) tlsConfig(host string) (*tls.Config, error) {
 	return config, nil
 }
 
-func (t *Target) dial(ctx context.Context, _, addr string) (net.Conn, error) {
-	dialer := &net.Dialer{Timeout: 5 * time.Second}
-	if !t.tls {
-		return dialer.DialContext(ctx, t.network, addr)
+func (t *Target) dial(ctx context.Context, _, addr string) (conn net.Conn, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var config *tls.Config
+	if t.tls {
+		host, _, _ := net.SplitHostPort(addr)
+		if config, err = t.tlsConfig(host); err != nil {
+			return nil, err
+		}
 	}
-	host, _, _ := net.SplitHostPort(addr)
-	config, err := t.tlsConfig(host)
-	if err != nil {
+	if conn, err = new(net.Dialer).DialContext(ctx, t.network, addr); err != nil {
 		return nil, err
 	}
-	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, t.network, addr)
+	if conn = rawconn.Wrap(conn); config == nil {
+		return conn, nil
+	}
+	secure := tls.Client(conn, config)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return secure, nil
 }
 
 // options never send a command twice, and leave all timeouts to its context.

@@ -12,8 +12,10 @@ import (
 	"github.com/sirupsen/logrus"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/weir-ratelimit/weir/internal/rawconn"
 	"github.com/weir-ratelimit/weir/internal/tlsfiles"
 )
 
@@ -36,13 +38,13 @@ func (c GRPCConfig) options(log logrus.FieldLogger) ([]grpc.ServerOption, error)
 		Time:                  time.Minute, // a ping finds a peer that has vanished
 	})}
 	if c.Cert == "" && c.Key == "" && c.ClientCA == "" {
-		return options, nil
+		return append(options, grpc.Creds(rawSockets{insecure.NewCredentials()})), nil
 	}
 	config, err := tlsfiles.Server(tlsfiles.Options{Cert: c.Cert, Key: c.Key, CA: c.ClientCA, SANs: strings.Fields(c.ClientSAN), OnReload: logTLSReload(log)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up TLS for gRPC (--grpc-cert, --grpc-key, --grpc-client-ca): %w", err)
 	}
-	return append(options, grpc.Creds(loggedHandshakes{credentials.NewTLS(config), log, newThrottle()})), nil
+	return append(options, grpc.Creds(rawSockets{loggedHandshakes{credentials.NewTLS(config), log, newThrottle()}})), nil
 }
 
 func logTLSReload(log logrus.FieldLogger) func(string, error) {
@@ -70,4 +72,13 @@ func (h loggedHandshakes) ServerHandshake(raw net.Conn) (net.Conn, credentials.A
 		}
 	}
 	return conn, info, err
+}
+
+// rawSockets wraps connections at the handshake. Were the listener to do it, gRPC could not set their TCP options.
+type rawSockets struct {
+	credentials.TransportCredentials
+}
+
+func (r rawSockets) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return r.TransportCredentials.ServerHandshake(rawconn.Wrap(conn))
 }
