@@ -116,9 +116,9 @@ func (h *HeaderNames) append(dst []byte, tag byte, d *limiter.Decision) []byte {
 		return dst
 	}
 	var digits [20]byte
-	dst = appendHeader(dst, tag, h.Limit, strconv.AppendUint(digits[:0], uint64(toWireRate(o.Limit.Count, o.Limit.Period).count), 10))
-	dst = appendHeader(dst, tag, h.Remaining, strconv.AppendUint(digits[:0], uint64(saturate(o.Remaining)), 10))
-	return appendHeader(dst, tag, h.Reset, strconv.AppendInt(digits[:0], windowSeconds(d, o), 10))
+	dst = appendHeader(dst, tag, toValid(h.Limit), strconv.AppendUint(digits[:0], uint64(toWireRate(o.Limit.Count, o.Limit.Period).count), 10))
+	dst = appendHeader(dst, tag, toValid(h.Remaining), strconv.AppendUint(digits[:0], uint64(saturate(o.Remaining)), 10))
+	return appendHeader(dst, tag, toValid(h.Reset), strconv.AppendInt(digits[:0], windowSeconds(d, o), 10))
 }
 
 // closest returns the last limit that refuses and is no quota, or else the first with the least remaining.

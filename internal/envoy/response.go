@@ -102,26 +102,27 @@ func appendLimit(dst []byte, l *rules.Limit) []byte {
 	return finish(dst, start)
 }
 
+// appendHeader trusts the name and the value to be UTF-8.
 func appendHeader(dst []byte, tag byte, name string, value []byte) []byte {
 	dst, start := begin(dst, tag)
-	dst = appendString(dst, headerName, name)
-	return finish(appendText(dst, headerValue, value), start)
+	dst = appendValid(dst, headerName, name)
+	return finish(appendValid(dst, headerValue, value), start)
 }
 
 func appendMetadata(dst []byte, d *limiter.Decision) []byte {
 	dst, start := begin(dst, responseMetadata)
 	dst = appendStructString(dst, "reason", d.Reason.String())
 	if d.Binding != nil {
-		dst = appendStructString(dst, "limit", d.Binding.Limit.Label)
+		dst = appendStructString(dst, "limit", toValid(d.Binding.Limit.Label))
 	}
 	return finish(dst, start)
 }
 
-// appendStructString appends one text field of a google.protobuf.Struct.
+// appendStructString appends one text field of a google.protobuf.Struct. Both must be UTF-8.
 func appendStructString(dst []byte, name, text string) []byte {
 	dst, field := begin(dst, structField)
-	dst = appendString(dst, structFieldName, name)
+	dst = appendValid(dst, structFieldName, name)
 	dst, value := begin(dst, structFieldValue)
-	dst = appendString(dst, valueString, text)
+	dst = appendValid(dst, valueString, text)
 	return finish(finish(dst, value), field)
 }

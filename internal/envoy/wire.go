@@ -93,18 +93,19 @@ func appendNumber(dst []byte, tag byte, n uint32) []byte {
 // appendString appends a string field. Envoy would drop the whole response
 // over one byte that is not UTF-8, so such bytes are replaced.
 func appendString(dst []byte, tag byte, s string) []byte {
-	if !utf8.ValidString(s) {
-		s = strings.ToValidUTF8(s, string(utf8.RuneError))
-	}
-	return protowire.AppendString(append(dst, tag), s)
+	return appendValid(dst, tag, toValid(s))
 }
 
-// appendText is appendString for bytes.
-func appendText(dst []byte, tag byte, text []byte) []byte {
-	if !utf8.Valid(text) {
-		return appendString(dst, tag, string(text))
+func toValid(s string) string {
+	if utf8.ValidString(s) {
+		return s
 	}
-	return protowire.AppendBytes(append(dst, tag), text)
+	return strings.ToValidUTF8(s, string(utf8.RuneError))
+}
+
+// appendValid is appendString for text that is known to be UTF-8.
+func appendValid[T string | []byte](dst []byte, tag byte, text T) []byte {
+	return append(binary.AppendUvarint(append(dst, tag), uint64(len(text))), text...)
 }
 
 // begin opens a delimited field whose length is not yet known. Append its

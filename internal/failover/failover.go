@@ -4,10 +4,9 @@ package failover
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
-	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/internal/refusal"
 	"github.com/weir-ratelimit/weir/pkg/store"
 	"github.com/weir-ratelimit/weir/pkg/store/memory"
 )
@@ -91,8 +90,7 @@ func (s *Store) fallBack(ctx context.Context, req store.Request) {
 		}
 	}
 	if req.Refused() {
-		// A bucket with no room stands for the refusal, so that the rest go uncharged.
-		local = append(local, store.Bucket{Limit: &bucket.Limit{Period: time.Second}})
+		local = append(local, refusal.Veto(0))
 	}
 	s.mirror.Take(ctx, []store.Request{{Buckets: local}})
 	for i, b := range from {
@@ -107,22 +105,15 @@ func (s *Store) fallBack(ctx context.Context, req store.Request) {
 
 // revoke refunds what the shards that did answer have charged.
 func (s *Store) revoke(ctx context.Context, req store.Request) {
-	var refunds []store.Bucket
+	var charged []*store.Bucket
 	for i := range req.Buckets {
 		if b := &req.Buckets[i]; b.Revocable(false) {
-			refunds = append(refunds, b.Revoke())
+			charged = append(charged, b)
 		}
 	}
-	if len(refunds) == 0 {
-		return
-	}
-	s.shared.Take(ctx, []store.Request{{Buckets: refunds}})
-	for i := range req.Buckets {
-		b := &req.Buckets[i]
-		if at := slices.IndexFunc(refunds, func(r store.Bucket) bool { return r.Key == b.Key }); at >= 0 && refunds[at].Err == nil {
-			b.Result = refunds[at].Result
-			s.remember(b)
-		}
+	refusal.Refund(charged, func(refunds []store.Bucket) { s.shared.Take(ctx, []store.Request{{Buckets: refunds}}) })
+	for _, b := range charged {
+		s.remember(b)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/internal/refusal"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
@@ -71,33 +71,43 @@ const (
 
 // Take implements store.Store.
 func (s *Store) Take(ctx context.Context, batch []store.Request) {
-	for _, req := range batch {
-		var few [8]step
-		steps, now := few[:0], s.uptime()
-		for i := range req.Buckets {
-			steps = append(steps, s.tryLocally(&req.Buckets[i], now))
+	for i := range batch {
+		s.take(ctx, batch[i:i+1])
+	}
+}
+
+// take decides a batch of one request.
+func (s *Store) take(ctx context.Context, batch []store.Request) {
+	var few [8]step
+	req, steps, now := batch[0], few[:0], s.uptime()
+	tracked, refused := false, false
+	for i := range req.Buckets {
+		b := &req.Buckets[i]
+		step := s.tryLocally(b, now)
+		steps, tracked = append(steps, step), tracked || step.tracked
+		refused = refused || step.source == fromRefusal && b.Refuses()
+	}
+	settled := true
+	for i := range steps {
+		if steps[i].source == fromSnapshot && !refused {
+			steps[i].source = fromStore
 		}
-		refused, settled := false, true
-		for i, step := range steps {
-			refused = refused || step.source == fromRefusal && req.Buckets[i].Refuses()
-		}
-		for i := range steps {
-			if steps[i].source == fromSnapshot && !refused {
-				steps[i].source = fromStore
-			}
-			settled = settled && steps[i].source != fromStore
-		}
-		if settled {
-			s.local.Add(1)
-		} else {
-			s.forwarded.Add(1)
-			s.ask(ctx, req, steps, refused, now)
-			refused = req.Refused()
-		}
-		for i, step := range steps {
-			if b := &req.Buckets[i]; refused && step.source == fromLease && b.Revocable(false) {
-				s.putBack(b, step.lease)
-			}
+		settled = settled && steps[i].source != fromStore
+	}
+	switch {
+	case settled:
+		s.local.Add(1)
+	case !tracked: // there is nothing to add, and nothing to learn
+		s.forwarded.Add(1)
+		s.shared.Take(ctx, batch)
+	default:
+		s.forwarded.Add(1)
+		s.ask(ctx, req, steps, refused, now)
+		refused = req.Refused()
+	}
+	for i, step := range steps {
+		if b := &req.Buckets[i]; refused && step.source == fromLease && b.Revocable(false) {
+			s.putBack(b, step.lease)
 		}
 	}
 }
@@ -129,8 +139,7 @@ func (s *Store) ask(ctx context.Context, req store.Request, steps []step, refuse
 		}
 	}
 	if refused {
-		// A bucket with no room stands for the refusal, so that the rest go uncharged.
-		p.forward = append(p.forward, store.Bucket{Group: p.forward[0].Group, Limit: &bucket.Limit{Period: time.Second}})
+		p.forward = append(p.forward, refusal.Veto(p.forward[0].Group))
 	}
 	p.batch = append(eachAlone(p.batch, p.debts), store.Request{Buckets: p.forward})
 	debts := slices.Clone(p.debts)

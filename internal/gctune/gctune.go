@@ -15,6 +15,9 @@ import (
 )
 
 const (
+	// Each collection holds up the calls of a few milliseconds. With this much heap
+	// they are under one in a hundred at 5,000 a second, and stay out of the p99.
+	minHeap     = 80 << 20
 	minHeadroom = 32 << 20
 	// The runtime scales a least heap of this size by the percentage too.
 	runtimeMinHeap = 4 << 20
@@ -44,6 +47,6 @@ func adjust(struct{}) {
 // percent leaves room for garbage in proportion to what a collection must scan,
 // so that its cost for each request stays the same however many rules there are.
 func percent(live, scanned uint64) int {
-	headroom := max(minHeadroom, 2*min(scanned, live))
+	headroom := max(minHeadroom, minHeap-min(live, minHeap), 2*min(scanned, live))
 	return int(max(100*headroom/max(live, runtimeMinHeap), 1))
 }

@@ -15,8 +15,8 @@ func TestPercent(t *testing.T) {
 		live, scanned uint64
 		want          int
 	}{
-		{"at start", 0, 0, 800},
-		{"a small heap", 8 * mb, 6 * mb, 400},
+		{"at start", 0, 0, 2000},
+		{"a small heap", 8 * mb, 6 * mb, 900},
 		{"a full embedded store", 400 * mb, 5 * mb, 8},
 		{"many rules", 300 * mb, 280 * mb, 186},
 	} {

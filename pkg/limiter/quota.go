@@ -3,6 +3,7 @@ package limiter
 import (
 	"context"
 
+	"github.com/weir-ratelimit/weir/internal/refusal"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
@@ -33,22 +34,11 @@ func (d *Decision) weighQuotas() (allSpent bool) {
 // revoke refunds a request that the store passed and its quotas refused: a
 // store knows only buckets that each refuse alone.
 func (l *Limiter) revoke(ctx context.Context, passed store.Request) {
-	var refunds []store.Bucket
 	var charged []*store.Bucket
 	for i := range passed.Buckets {
 		if b := &passed.Buckets[i]; b.Known() && b.Charged(false) && !b.Charged(true) {
-			refund := b.Revoke()
-			refund.Shared = b.Shared // whoever hears of the charge must hear of this
-			refunds, charged = append(refunds, refund), append(charged, b)
+			charged = append(charged, b)
 		}
 	}
-	if len(refunds) == 0 {
-		return
-	}
-	l.take(ctx, []store.Request{{Buckets: refunds}})
-	for i, b := range charged {
-		if refunds[i].Known() {
-			b.Result = refunds[i].Result
-		}
-	}
+	refusal.Refund(charged, func(refunds []store.Bucket) { l.take(ctx, []store.Request{{Buckets: refunds}}) })
 }

@@ -68,12 +68,8 @@ func TestCluster(t *testing.T) {
 	t.Parallel()
 	cluster := testenv.StartCluster(t)
 	t.Run("contract", func(t *testing.T) {
-		c := openShards(t, cluster, Options{})
-		everyShard := []store.Bucket{c.on(0, perHour(0)), c.on(1, perHour(0)), c.on(2, perHour(0))}
 		storetest.Run(t, func(t *testing.T, now func() time.Time) store.Store {
-			s := open(t, Options{URL: cluster.URL, Now: now})
-			storetest.Take(t, s, everyShard...) // the first probes read the clock, so they must end before it moves
-			return s
+			return open(t, Options{URL: cluster.URL, Now: now})
 		})
 	})
 	for name, check := range map[string]func(shards){

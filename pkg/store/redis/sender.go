@@ -12,7 +12,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/internal/refusal"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
@@ -88,7 +88,7 @@ func (s *sender) connect(ctx context.Context, group uint32) (*goredis.Client, er
 	defer cancel()
 	var err error
 	for range maxStrikes { // the first also pays for the dial and the script
-		probe := &job{alarm: newAlarm(), buckets: []store.Bucket{{Group: group, Limit: &bucket.Limit{Period: time.Second}}}}
+		probe := &job{alarm: newAlarm(), buckets: []store.Bucket{refusal.Veto(group)}}
 		began := time.Now()
 		if err = (&trip{store: s.store}).run(ctx, client, []*job{probe}); err != nil {
 			break

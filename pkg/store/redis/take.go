@@ -11,6 +11,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/weir-ratelimit/weir/internal/redisconn"
+	"github.com/weir-ratelimit/weir/internal/refusal"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
@@ -249,22 +250,21 @@ func (t *take) deliver(j *job) {
 }
 
 // undo refunds what was charged in one slot for a request that another refused.
-// A refund that fails stays charged.
 func (t *take) undo(batch []store.Request) {
-	charged := slices.DeleteFunc(t.charged, func(c charge) bool { return !batch[c.request].Refused() })
-	refunds := make([]store.Bucket, len(charged))
-	// A slow shard may have used up the caller's time. Refunds are then queued all the same, and not waited for.
-	t.useBy = time.Now().Add(t.opts.Timeout)
-	for i, c := range charged {
-		refunds[i] = c.bucket.Revoke()
-		t.start(c.request, refunds[i:i+1])
-	}
-	t.collect()
-	for i, c := range charged {
-		if refunds[i].Err == nil {
-			c.bucket.Result = refunds[i].Result
+	var charged []*store.Bucket
+	for _, c := range t.charged {
+		if batch[c.request].Refused() {
+			charged = append(charged, c.bucket)
 		}
 	}
-	clear(charged)
-	t.charged = charged[:0]
+	clear(t.charged)
+	t.charged = t.charged[:0]
+	refusal.Refund(charged, func(refunds []store.Bucket) {
+		// A slow shard may have used up the caller's time. Refunds are then queued all the same, and not waited for.
+		t.useBy = time.Now().Add(t.opts.Timeout)
+		for i := range refunds {
+			t.start(i, refunds[i:i+1])
+		}
+		t.collect()
+	})
 }
