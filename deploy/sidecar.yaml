@@ -47,7 +47,7 @@ spec:
             httpGet: {path: /healthz, port: weir-http}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 64Mi}
+            requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 256Mi}
           securityContext: &confined
             runAsNonRoot: true

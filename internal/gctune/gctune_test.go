@@ -15,8 +15,8 @@ func TestPercent(t *testing.T) {
 		live, scanned uint64
 		want          int
 	}{
-		{"at start", 0, 0, 2000},
-		{"a small heap", 8 * mb, 6 * mb, 900},
+		{"at start", 0, 0, 1600},
+		{"a small heap", 8 * mb, 6 * mb, 700},
 		{"a full embedded store", 400 * mb, 5 * mb, 8},
 		{"many rules", 300 * mb, 280 * mb, 186},
 	} {

@@ -20,6 +20,11 @@ const (
 	// withdrawTimeout is how long an outage may delay the exit.
 	withdrawTimeout = 100 * time.Millisecond
 
+	// Tallying a second's samples in one go would hold up requests for milliseconds.
+	// So from manyRequests in a second, they are collected each collectInterval.
+	manyRequests    = 100
+	collectInterval = 50 * time.Millisecond
+
 	refusalLogInterval = 10 * time.Second
 	maxErrorBytes      = 2000
 )
@@ -141,7 +146,7 @@ func (in *Insight) collectLocked() (now time.Time) {
 	return now
 }
 
-// Run collects each second and publishes, until ctx ends.
+// Run collects at least each second and publishes, until ctx ends.
 func (in *Insight) Run(ctx context.Context) {
 	// A slow Board must not hold up the counting.
 	due := make(chan struct{}, 1)
@@ -171,11 +176,31 @@ func (in *Insight) Run(ctx context.Context) {
 			default:
 			}
 		}
-		select {
-		case <-time.After(now.Truncate(time.Second).Add(time.Second).Sub(in.cfg.Now())):
-		case <-ctx.Done():
+		if !in.collectUntil(ctx, now.Truncate(time.Second).Add(time.Second)) {
 			return
 		}
+	}
+}
+
+// collectUntil waits, and collects meanwhile if requests are many. It reports false once ctx ends.
+func (in *Insight) collectUntil(ctx context.Context, end time.Time) bool {
+	for {
+		wait := end.Sub(in.cfg.Now())
+		early := in.recentRequests() >= manyRequests && wait > collectInterval
+		if early {
+			wait = collectInterval
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return false
+		}
+		if !early {
+			return true
+		}
+		in.mu.Lock()
+		in.collectLocked()
+		in.mu.Unlock()
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unsafe"
 
@@ -347,6 +348,41 @@ func TestRunPublishesAndWithdraws(t *testing.T) {
 	if v := a.View(t.Context()); len(v.Replicas) != 1 || v.Partial {
 		t.Errorf("after b stopped: %+v, partial %v", v.Replicas, v.Partial)
 	}
+}
+
+func TestManyRequestsAreTalliedInSmallStepsAndCountOnce(t *testing.T) {
+	f := newFleet(t)
+	req, d := f.decide("path=/a")
+	synctest.Test(t, func(t *testing.T) {
+		f.now = time.Now()
+		in := f.replica("a")
+		in.cfg.Now = time.Now
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		running.Go(func() { in.Run(ctx) })
+		pending := func() (samples int) {
+			synctest.Wait()
+			for i := range in.stripes {
+				samples += len(in.stripes[i].pending.samples)
+			}
+			return samples
+		}
+		for _, want := range []int{manyRequests, 0} { // the first second follows a quiet one
+			synctest.Wait()
+			for range manyRequests {
+				in.Observe(req, d, 0)
+			}
+			if time.Sleep(collectInterval); pending() != want {
+				t.Errorf("%d samples wait, want %d", pending(), want)
+			}
+			time.Sleep(time.Second - collectInterval)
+		}
+		stop()
+		running.Wait()
+		if got := in.report().Total.Requests; got != 2*manyRequests {
+			t.Errorf("%d requests were counted, want %d", got, 2*manyRequests)
+		}
+	})
 }
 
 // BenchmarkObserve times the request's path, and apart from it the collecting and publishing.

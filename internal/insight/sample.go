@@ -183,3 +183,11 @@ func (s *stripe) swap(used batch) batch {
 	s.pending = batch{used.samples[:0], used.hits[:0], used.text[:0]}
 	return taken
 }
+
+// recentRequests is how many came in the last whole second.
+func (in *Insight) recentRequests() (n int64) {
+	for i := range in.stripes {
+		n += in.stripes[i].allowed.lastSecond.Load() + in.stripes[i].refused.lastSecond.Load()
+	}
+	return n
+}

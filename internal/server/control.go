@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/weir-ratelimit/weir/internal/control"
-	"github.com/weir-ratelimit/weir/internal/redisconn"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store/redis"
 )
@@ -13,11 +12,8 @@ import (
 // openControl opens the store of run-time changes, through which all rules reach the limiter.
 func (s *Server) openControl(cfg Config, files *rules.Set) (err error) {
 	options := control.Config{Database: cfg.ControlDB, RuleOptions: cfg.RuleOptions, SetRules: s.limiter.SetRules, Log: s.log}
-	if r := cfg.Limiter.Redis; r.URL != "" {
-		options.RedisPrefix = cmp.Or(r.Prefix, redis.DefaultPrefix)
-		if options.Redis, err = redisconn.Parse(r.URL, redisconn.Files(r.Files)); err != nil {
-			return err
-		}
+	if s.redis != nil {
+		options.Redis, options.RedisPrefix = s.redis, cmp.Or(cfg.Limiter.Redis.Prefix, redis.DefaultPrefix)
 	}
 	if s.control, err = control.Open(options); err != nil {
 		return err

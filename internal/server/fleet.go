@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/weir-ratelimit/weir/internal/fleet"
-	"github.com/weir-ratelimit/weir/internal/redisconn"
 	"github.com/weir-ratelimit/weir/internal/tlsfiles"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/store"
@@ -95,12 +94,8 @@ func (s *Server) openExchange(cfg Config) (err error) {
 func (s *Server) openRegions(cfg Config, clock fleet.Clock) error {
 	c, x := cfg.Fleet, &s.exchange
 	var marks fleet.Marks = fleet.NewMemoryMarks(clock)
-	if r := cfg.Limiter.Redis; r.URL != "" {
-		target, err := redisconn.Parse(r.URL, redisconn.Files(r.Files))
-		if err != nil {
-			return err
-		}
-		x.marks = fleet.NewRedisMarks(target, cmp.Or(r.Prefix, redis.DefaultPrefix))
+	if s.redis != nil {
+		x.marks = fleet.NewRedisMarks(s.redis, cmp.Or(cfg.Limiter.Redis.Prefix, redis.DefaultPrefix))
 		marks = x.marks
 	}
 	c.Region.TLS.OnReload = logTLSReload(s.log)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/history"
 	"github.com/weir-ratelimit/weir/internal/insight"
-	"github.com/weir-ratelimit/weir/internal/redisconn"
 )
 
 // observed is what a process knows about its traffic, its store and its past rules.
@@ -24,10 +23,6 @@ type observed struct {
 
 // openInsight needs the limiter and the control store.
 func (s *Server) openInsight(cfg Config) {
-	var target *redisconn.Target
-	if r := cfg.Limiter.Redis; r.URL != "" {
-		target, _ = redisconn.Parse(r.URL, redisconn.Files(r.Files)) // the limiter has accepted it
-	}
 	s.name, s.sealer = replicaName(), insight.NewSealer(s.control.Secret)
 	s.insight = insight.New(insight.Config{
 		Name: s.name, Version: cfg.Version, TenantKey: cfg.TenantKey,
@@ -35,7 +30,7 @@ func (s *Server) openInsight(cfg Config) {
 		RulesHash: func() string { return s.limiter.Rules().Hash() },
 		Log:       s.log, Now: time.Now,
 	})
-	s.storeProbe = insight.NewStoreProbe(target, s.limiter.Stats)
+	s.storeProbe = insight.NewStoreProbe(s.redis, s.limiter.Stats)
 	s.history = history.New(s.control, cfg.RuleOptions, s.log)
 	s.metrics.Registry.MustRegister(insight.Collector{Insight: s.insight, Store: s.storeProbe})
 	s.metrics.Registry.MustRegister(s.control.Metrics()...)

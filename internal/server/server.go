@@ -14,6 +14,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/control"
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/metrics"
+	"github.com/weir-ratelimit/weir/internal/redisconn"
 	"github.com/weir-ratelimit/weir/internal/tracing"
 	"github.com/weir-ratelimit/weir/internal/xds"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
@@ -53,6 +54,7 @@ type Server struct {
 	observed
 	log       *logrus.Logger
 	limiter   *limiter.Limiter
+	redis     *redisconn.Target // nil without Redis
 	control   *control.Store
 	metrics   *metrics.Metrics
 	unmatched *metrics.Unmatched
@@ -79,6 +81,11 @@ func New(cfg Config) (*Server, error) {
 	if err := s.exchange.hook(cfg.Fleet, &cfg.Limiter); err != nil {
 		return nil, err
 	}
+	if r := cfg.Limiter.Redis; r.URL != "" {
+		if s.redis, err = redisconn.Parse(r.URL, redisconn.Files(r.Files)); err != nil {
+			return nil, err
+		}
+	}
 	if s.limiter, err = limiter.Open(cfg.Limiter); err != nil {
 		return nil, err
 	}
@@ -100,7 +107,7 @@ func New(cfg Config) (*Server, error) {
 	if s.exchange.port != nil {
 		s.ports = append(s.ports, *s.exchange.port)
 	}
-	logStore(s.log, cfg.Limiter.Redis.URL)
+	logStore(s.log, s.redis)
 	if set != nil {
 		s.updateRules(set, nil)
 	}

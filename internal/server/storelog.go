@@ -10,11 +10,11 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
 
-func logStore(log logrus.FieldLogger, redisURL string) {
-	if redisURL == "" {
+func logStore(log logrus.FieldLogger, redis *redisconn.Target) {
+	if redis == nil {
 		log.Info("buckets are in memory, so limits hold per process; use --redis to share them")
-	} else if target, err := redisconn.Parse(redisURL, redisconn.Files{}); err == nil {
-		log.WithField("redis", target.String()).Info("buckets are in Redis")
+	} else {
+		log.WithField("redis", redis.String()).Info("buckets are in Redis")
 	}
 }
 

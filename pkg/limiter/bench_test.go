@@ -33,3 +33,16 @@ func BenchmarkLocalDecision(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkBucketName measures the part of a decision that hashes the bucket's name.
+func BenchmarkBucketName(b *testing.B) {
+	l := bench{TB: b, Limiter: New(memory.New(memory.Options{}))}
+	defer l.Close()
+	l.load("descriptors: [{key: wide, rate_limit: 1/hour}]")
+	req, d := request("wide=some-api-key"), new(Decision)
+	l.plan(&req, d)
+	for b.Loop() {
+		d.work.charges = d.work.charges[:0]
+		d.addCharge(d.work.match.Limits[0], 1)
+	}
+}

@@ -23,11 +23,11 @@ import (
 const (
 	connections = 2 // as from an Envoy with two workers
 	warmUp      = time.Second
-	length      = 3 * time.Second
+	length      = 2 * time.Second
 )
 
 // drive loads the service at a rate, or with 0 as fast as it answers. It returns the calls' times, sorted.
-func drive(b *testing.B, s service, w workload, rate int, length time.Duration) []time.Duration {
+func drive(b *testing.B, s service, w workload, rate, round int, length time.Duration) []time.Duration {
 	var gap time.Duration
 	if rate > 0 {
 		gap = connections * time.Second / time.Duration(rate)
@@ -39,7 +39,7 @@ func drive(b *testing.B, s service, w workload, rate int, length time.Duration) 
 			l, err := dial(s.addr)
 			if err == nil {
 				defer l.conn.Close()
-				took[i], err = l.run(w.next(rand.New(rand.NewPCG(uint64(i), uint64(length)))), length, gap)
+				took[i], err = l.run(w.next(rand.New(rand.NewPCG(uint64(round*connections+i), uint64(length)))), length, gap)
 			}
 			if err != nil {
 				b.Error(err)
@@ -59,61 +59,69 @@ func (s service) cpu() (own, redis time.Duration) {
 	return s.process.CPUTime(), redis
 }
 
-func reportCost(b *testing.B, s service, w workload) {
-	drive(b, s, w, 0, warmUp)
-	own, redis := s.cpu()
-	calls := float64(len(drive(b, s, w, 0, length)))
-	ownAfter, redisAfter := s.cpu()
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(calls/length.Seconds(), "calls/s")
-	b.ReportMetric(float64((ownAfter-own+redisAfter-redis).Microseconds())/calls, "µs-cpu/call")
-	b.ReportMetric(float64((redisAfter-redis).Microseconds())/calls, "µs-redis/call")
-	if s.weir != nil {
-		local := s.weir.Metric("rate_limit_local_decisions_total")
-		b.ReportMetric(100*local/s.weir.Metric("rate_limit_requests_total"), "%-local")
-	}
+func compareCost(b *testing.B, contenders []contender, pick func(service) workload) {
+	inTurn(b, contenders, "µs-cpu", func(s service, round int) figures {
+		drive(b, s, pick(s), 0, round, warmUp)
+		own, redis := s.cpu()
+		calls := float64(len(drive(b, s, pick(s), 0, round, length)))
+		ownAfter, redisAfter := s.cpu()
+		run := figures{"calls/s": calls / length.Seconds(), "µs-cpu": float64((ownAfter - own + redisAfter - redis).Microseconds()) / calls}
+		if s.redis != nil {
+			run["µs-redis"] = float64((redisAfter - redis).Microseconds()) / calls
+		}
+		if s.weir != nil {
+			run["%-local"] = 100 * s.weir.Metric("rate_limit_local_decisions_total") / s.weir.Metric("rate_limit_requests_total")
+		}
+		return run
+	})
 }
 
-func reportLatency(b *testing.B, took []time.Duration) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(took[len(took)/2].Seconds()*1000, "ms-p50")
-	b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "ms-p99")
+func latency(sorted []time.Duration) figures {
+	return figures{"ms-p50": sorted[len(sorted)/2].Seconds() * 1000, "ms-p99": sorted[len(sorted)*99/100].Seconds() * 1000}
 }
 
 func BenchmarkCost(b *testing.B) {
 	for _, w := range workloads() {
-		for _, c := range contenders() {
-			b.Run(w.name+"/"+c.name, func(b *testing.B) { reportCost(b, c.start(b), w) })
-		}
+		b.Run(w.name, func(b *testing.B) { compareCost(b, contenders(), func(service) workload { return w }) })
 	}
 }
 
+// BenchmarkScale gives Weir ten and a hundred times the clients, and then the rules.
 func BenchmarkScale(b *testing.B) {
-	for _, clients := range []uint64{100_000, 1_000_000, 10_000_000} {
-		b.Run(fmt.Sprint("clients=", clients), func(b *testing.B) {
-			reportCost(b, startWeir(b, ruleFile), workload{next: among("visitor", clients)})
-		})
-	}
-	for _, rules := range []uint64{10_000, 100_000} {
-		b.Run(fmt.Sprint("rules=", rules), func(b *testing.B) {
-			text := []byte(ruleFile)
-			for n := range rules {
-				text = fmt.Appendf(text, "  - {key: customer, value: '%d', rate_limit: 1000000/hour}\n", n)
+	for name, size := range map[string]func(n uint64) (clients, rules uint64){
+		"clients": func(n uint64) (uint64, uint64) { return 100_000 * n, 1000 },
+		"rules":   func(n uint64) (uint64, uint64) { return 1_000_000, 1000 * n },
+	} {
+		b.Run(name, func(b *testing.B) {
+			var sizes []contender
+			traffic := map[string]workload{} // by the service's address
+			for _, n := range []uint64{1, 10, 100} {
+				clients, rules := size(n)
+				sizes = append(sizes, contender{fmt.Sprint(n, "x"), func(b *testing.B) service {
+					s := startWeir(b, withGroups(rules))
+					traffic[s.addr] = workload{next: amongGroups(clients, rules)}
+					return s
+				}})
 			}
-			reportCost(b, startWeir(b, string(text)), workload{next: among("customer", rules)})
+			compareCost(b, sizes, func(s service) workload { return traffic[s.addr] })
 		})
 	}
 }
 
 func BenchmarkLatencyAt5000(b *testing.B) {
+	// Redis drops expired keys in one go, hz times a second, and answers nobody meanwhile.
+	smooth := contender{"weir-hz100", func(b *testing.B) service {
+		s := startWeir(b, ruleFile)
+		s.redis.Do("config", "set", "hz", 100)
+		return s
+	}}
 	for _, w := range workloads()[:2] {
-		for _, c := range contenders() {
-			b.Run(w.name+"/"+c.name, func(b *testing.B) {
-				s := c.start(b)
-				drive(b, s, w, 5000, warmUp)
-				reportLatency(b, drive(b, s, w, 5000, length))
+		b.Run(w.name, func(b *testing.B) {
+			inTurn(b, append(contenders(), smooth), "ms-p99", func(s service, round int) figures {
+				drive(b, s, w, 5000, round, warmUp)
+				return latency(drive(b, s, w, 5000, round, length))
 			})
-		}
+		})
 	}
 }
 
@@ -129,7 +137,7 @@ func BenchmarkRedisMemory(b *testing.B) {
 		return bytes
 	}
 	before := used()
-	drive(b, s, workloads()[0], 0, length)
+	drive(b, s, workloads()[0], 0, 0, 3*length)
 	keys := float64(client.DBSize(b.Context()).Val())
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(keys, "keys")
@@ -140,24 +148,27 @@ func BenchmarkRedisMemory(b *testing.B) {
 // config, one at a time, each with a new API key.
 func BenchmarkThroughEnvoy(b *testing.B) {
 	rules := strings.Replace(testenv.ReadFile(b, "rules/api.yaml"), "12000/minute", "12000000/minute", 1)
-	for _, c := range []contender{{"floor", startFloor}, {"weir", func(b *testing.B) service { return startWeir(b, rules) }}} {
-		b.Run(c.name, func(b *testing.B) {
-			envoy := testenv.StartEnvoy(b, testenv.EnvoyOptions{Weir: c.start(b).addr})
-			var took []time.Duration
-			for end := time.Now().Add(length); time.Now().Before(end); {
-				req, _ := http.NewRequestWithContext(b.Context(), http.MethodGet, envoy.URL, nil)
-				req.Header.Set("x-api-key", fmt.Sprint("key-", len(took)))
-				start := time.Now()
-				resp, err := http.DefaultClient.Do(req)
-				if err != nil || resp.StatusCode != http.StatusOK {
-					b.Fatalf("got %v, %v", resp, err)
-				}
-				_, _ = io.Copy(io.Discard, resp.Body) // only to keep the connection
-				resp.Body.Close()
-				took = append(took, time.Since(start))
-			}
-			slices.Sort(took)
-			reportLatency(b, took)
-		})
+	behindEnvoy := func(start func(*testing.B) service) func(*testing.B) service {
+		return func(b *testing.B) service {
+			return service{addr: testenv.StartEnvoy(b, testenv.EnvoyOptions{Weir: start(b).addr}).URL}
+		}
 	}
+	weir := func(b *testing.B) service { return startWeir(b, rules) }
+	inTurn(b, []contender{{"floor", behindEnvoy(startFloor)}, {"weir", behindEnvoy(weir)}}, "ms-p50", func(s service, round int) figures {
+		var took []time.Duration
+		for end := time.Now().Add(length); time.Now().Before(end); {
+			req, _ := http.NewRequestWithContext(b.Context(), http.MethodGet, s.addr, nil)
+			req.Header.Set("x-api-key", fmt.Sprint("key-", round, "-", len(took)))
+			start := time.Now()
+			resp, err := http.DefaultClient.Do(req)
+			if err != nil || resp.StatusCode != http.StatusOK {
+				b.Fatalf("got %v, %v", resp, err)
+			}
+			_, _ = io.Copy(io.Discard, resp.Body) // only to keep the connection
+			resp.Body.Close()
+			took = append(took, time.Since(start))
+		}
+		slices.Sort(took)
+		return latency(took)
+	})
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"strconv"
 
@@ -44,12 +45,35 @@ func among(key string, clients uint64) func(*rand.Rand) func() []byte {
 	}
 }
 
+// withGroups returns a rule file with a rule of its own for each of so many groups of visitors.
+func withGroups(groups uint64) string {
+	text := []byte("domain: load\ndescriptors:\n")
+	for n := range groups {
+		text = fmt.Appendf(text, "  - {key: group, value: '%d', descriptors: [{key: visitor, rate_limit: 100/minute}]}\n", n)
+	}
+	return string(text)
+}
+
+// amongGroups picks one of so many visitors at random, and sends its group too.
+func amongGroups(clients, groups uint64) func(*rand.Rand) func() []byte {
+	return func(random *rand.Rand) func() []byte {
+		return func() []byte {
+			n := random.Uint64N(clients)
+			return field(newMessage(), 2, withEntry(withEntry(make([]byte, 0, 64), "group", n%groups), "visitor", n))
+		}
+	}
+}
+
 func newMessage() []byte { return field(make([]byte, 0, 96), 1, []byte("load")) }
 
 func withDescriptor(message []byte, key string, value uint64) []byte {
-	var entry, descriptor [48]byte
-	pair := field(field(entry[:0], 1, []byte(key)), 2, strconv.AppendUint(nil, value, 10))
-	return field(message, 2, field(descriptor[:0], 1, pair))
+	var descriptor [48]byte
+	return field(message, 2, withEntry(descriptor[:0], key, value))
+}
+
+func withEntry(descriptor []byte, key string, value uint64) []byte {
+	var entry [48]byte
+	return field(descriptor, 1, field(field(entry[:0], 1, []byte(key)), 2, strconv.AppendUint(nil, value, 10)))
 }
 
 func field(dst []byte, number protowire.Number, value []byte) []byte {

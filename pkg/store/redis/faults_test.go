@@ -79,6 +79,16 @@ func TestALostScriptCacheFailsNothing(t *testing.T) {
 	expectLeft(t, s, b, 8)
 }
 
+func TestAnIdleConnectionThatRedisClosedFailsNothing(t *testing.T) {
+	t.Parallel()
+	server := testenv.StartRedis(t)
+	s, b := open(t, Options{URL: server.URL}), tenAYear()
+	storetest.Take(t, s, b)
+	runCommand(t, direct(t, server.Addr), "client", "kill", "type", "normal")
+	storetest.Take(t, s, b)
+	expectLeft(t, s, b, 8)
+}
+
 func TestARedisThatCannotWriteIsAnOutage(t *testing.T) {
 	t.Parallel()
 	for reason, fault := range map[string]struct{ begin, end []any }{

@@ -139,6 +139,34 @@ func TestLuaAgreesWithGo(t *testing.T) {
 	}
 }
 
+// The script has a lane for plain charges in a row, which reuses the outcome of an equal value.
+func TestLuaAgreesWithGoOnRuns(t *testing.T) {
+	server := testenv.StartRedis(t)
+	client := direct(t, server.Addr)
+	for seed := range 8 {
+		h := newHistory(seed)
+		w := newTwins(t, server.URL, h)
+		buckets := make([]store.Bucket, 12)
+		for i := range buckets {
+			buckets[i] = perHour(0)
+		}
+		for range 40 {
+			h.Advance(h.step(time.Hour))
+			w.expire(client, h.At, buckets)
+			var batch []store.Request
+			for range 3 {
+				limit, cost := &bucket.Limit{Count: pick[float64](h, 0, 2, 5, 5), Period: time.Hour}, pick[int64](h, 1, 1, 2, 6)
+				for range h.IntN(20) {
+					b := storetest.Costing(cost, pick(h, buckets...))
+					b.Limit = limit
+					batch = append(batch, store.Request{Buckets: []store.Bucket{b}})
+				}
+			}
+			w.take(batch...)
+		}
+	}
+}
+
 func TestLuaAgreesWithGoOnALongLog(t *testing.T) {
 	h := newHistory(1)
 	w := newTwins(t, testenv.StartRedis(t).URL, h)
