@@ -22,10 +22,8 @@ const (
 
 // An entry is what this process knows of one bucket. Times are uptimes.
 type entry struct {
-	key     store.Key
-	group   uint32
-	limit   bucket.Limit
-	always  bool
+	key store.Key
+	rule
 	version uint32 // changes when answers that are under way become void
 	demand  demand
 
@@ -44,6 +42,15 @@ type entry struct {
 	landing  int           // debts that are on their way to the shared store
 	listed   bool          // in the ledger
 }
+
+// A rule is what may change about a bucket while its key stays the same.
+type rule struct {
+	limit                  bucket.Limit
+	group                  uint32 // on a Cluster, another group is another place
+	always, strict, shared bool
+}
+
+func ruleOf(b *store.Bucket) rule { return rule{*b.Limit, b.Group, b.Always, b.Strict, b.Shared} }
 
 // A lease is tokens that were paid for in advance.
 type lease struct {
@@ -75,12 +82,11 @@ func (d *demand) roll(now time.Duration) {
 // dispensable reports whether the entry holds nothing that the shared store is owed.
 func (e *entry) dispensable() bool { return !e.listed && !e.renewing && e.landing == 0 }
 
-func (e *entry) sameRule(b *store.Bucket) bool { return e.limit == *b.Limit && e.always == b.Always }
+func (e *entry) sameRule(b *store.Bucket) bool { return e.rule == ruleOf(b) }
 
 // restart forgets the last answer, and any that is under way.
 func (e *entry) restart(b *store.Bucket) {
-	e.group, e.limit, e.always = b.Group, *b.Limit, b.Always
-	e.trusted, e.refused = 0, 0
+	e.rule, e.trusted, e.refused = ruleOf(b), 0, 0
 	e.version++
 }
 
@@ -99,7 +105,7 @@ func (e *entry) decide(b *store.Bucket, now time.Duration) source {
 	}
 	at := e.offset.Add(now)
 	b.Result = store.Result{Now: at, State: b.Advance(e.state, at)}
-	if !b.Strict && e.lease.covers(b.Cost, now) {
+	if e.lease.covers(b.Cost, now) {
 		e.lease.left -= b.Cost
 		e.spend(b)
 		return fromLease

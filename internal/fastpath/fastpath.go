@@ -76,10 +76,10 @@ func (s *Store) Take(ctx context.Context, batch []store.Request) {
 	}
 }
 
-// take decides a batch of one request.
-func (s *Store) take(ctx context.Context, batch []store.Request) {
+// take decides a request. It comes as a batch, so that passing it on allocates nothing.
+func (s *Store) take(ctx context.Context, one []store.Request) {
 	var few [8]step
-	req, steps, now := batch[0], few[:0], s.uptime()
+	req, steps, now := one[0], few[:0], s.uptime()
 	tracked, refused := false, false
 	for i := range req.Buckets {
 		b := &req.Buckets[i]
@@ -99,7 +99,7 @@ func (s *Store) take(ctx context.Context, batch []store.Request) {
 		s.local.Add(1)
 	case !tracked: // there is nothing to add, and nothing to learn
 		s.forwarded.Add(1)
-		s.shared.Take(ctx, batch)
+		s.shared.Take(ctx, one)
 	default:
 		s.forwarded.Add(1)
 		s.ask(ctx, req, steps, refused, now)

@@ -131,6 +131,63 @@ func TestALeaseYieldsToALargeCostAndDiesWithItsRule(t *testing.T) {
 	f.send(10, 2, 3, b)
 }
 
+func TestALeaseDiesWithAnyChangeOfItsRule(t *testing.T) {
+	for name, change := range map[string]func(*store.Bucket){
+		"strict":         func(b *store.Bucket) { b.Strict = true },
+		"charge: always": func(b *store.Bucket) { b.Always = true },
+		"scope: global":  func(b *store.Bucket) { b.Shared = true },
+		"shard_by":       func(b *store.Bucket) { b.Group++ },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, b := newFleet(t, 1), daily(1000)
+			f.send(10, 10, 9, b)
+			change(&b)
+			if last := f.send(1, 1, 1, b); storetest.Remaining(last.Buckets[0]) != 989 {
+				t.Errorf("the answer leaves %d, want 989", storetest.Remaining(last.Buckets[0]))
+			}
+		})
+	}
+}
+
+// slotted keeps a key's groups apart, as a Cluster does.
+type slotted struct{ store.Store }
+
+func (s slotted) Take(ctx context.Context, batch []store.Request) {
+	mixInGroups := func() {
+		for _, req := range batch {
+			for i := range req.Buckets {
+				req.Buckets[i].Key[0] ^= byte(req.Buckets[i].Group)
+			}
+		}
+	}
+	mixInGroups()
+	defer mixInGroups()
+	s.Store.Take(ctx, batch)
+}
+
+func TestDebtsFollowABucketToAnotherSlot(t *testing.T) {
+	leased, refused := daily(1e6), daily(3)
+	refused.Always = true
+	for _, b := range []store.Bucket{leased, refused} {
+		f := newFleet(t, 1)
+		cluster := slotted{f.shared}
+		f.replicas[0].shared = cluster
+		for group := range uint32(2) {
+			b.Group = group
+			for range 500 {
+				storetest.Take(t, f.replicas[0], b)
+			}
+		}
+		f.pass(maxHold)
+		for group := range uint32(2) {
+			b.Group = group
+			if spent := storetest.Take(t, cluster, storetest.Costing(0, b)).Buckets[0].State.Spent; spent != 500 {
+				t.Errorf("always %v: group %d has %v spent, want 500", b.Always, group, spent)
+			}
+		}
+	}
+}
+
 func TestALeaseDiesWithItsWindow(t *testing.T) {
 	f, b := newFleet(t, 1), daily(1000)
 	f.Advance(bucket.Day - time.Millisecond)

@@ -62,13 +62,32 @@ func (s *simulation) localShare() float64 {
 	return float64(local) / float64(all)
 }
 
-// An auditor checks what passed, less refunds, under one rule.
+// leased is how many of the client's tokens the replicas hold.
+func (s *simulation) leased() (tokens int64) {
+	for _, r := range s.replicas {
+		set := r.table.lock(&s.client.Key)
+		if e := set.find(&s.client.Key); e != nil {
+			tokens += e.lease.left
+		}
+		set.Unlock()
+	}
+	return tokens
+}
+
+// An auditor checks what passed, less refunds.
 type auditor struct {
 	limit  *bucket.Limit
 	last   time.Time
 	excess float64 // the most by which any span that ends now has passed the rate
 	window int64
 	spent  int64
+}
+
+// follow changes the rule. What was spent stays spent, but a bucket is at worst
+// empty, and leased tokens may still come back to it after that cut.
+func (a *auditor) follow(limit *bucket.Limit, leased int64) {
+	most := max(limit.Capacity()-leased, 0)
+	a.limit, a.spent, a.excess = limit, min(a.spent, most), min(a.excess, float64(most))
 }
 
 func (a *auditor) admit(now time.Time, cost int64) error {
@@ -92,8 +111,9 @@ func TestSimulatedFleetsKeepTheBounds(t *testing.T) {
 	for seed := range 12 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, refusals := newSimulation(t, seed), 0
+			var audit auditor
 			for range 3 {
-				audit := auditor{limit: s.client.Limit}
+				audit.follow(s.client.Limit, s.leased())
 				for range 6 {
 					load := []float64{0.5, 0.95, 2, 20}[s.IntN(4)]
 					for range 1500 {
@@ -126,6 +146,15 @@ func TestSimulatedClientsWithinTheirLimitsAreHardlyEverRefused(t *testing.T) {
 			s := newSimulation(t, seed)
 			exact := storetest.NewBucket(*s.client.Limit)
 			for range 10_000 {
+				if s.IntN(2500) == 0 {
+					s.changeRule()
+					exact.Limit = s.client.Limit
+				}
+				if s.IntN(400) == 0 {
+					refund := -s.Int64N(3) - 1
+					s.call(load, refund)
+					storetest.Take(t, s.shared, storetest.Costing(refund, exact))
+				}
 				passed := s.call(load, 1)
 				if !storetest.Take(t, s.shared, exact).Refused() {
 					if sent++; !passed {
