@@ -176,7 +176,8 @@ func (in *Insight) Run(ctx context.Context) {
 			default:
 			}
 		}
-		if !in.collectUntil(ctx, now.Truncate(time.Second).Add(time.Second)) {
+		// Add, unlike Truncate, keeps to the monotonic clock.
+		if !in.collectUntil(ctx, now.Add(time.Second-time.Duration(now.Nanosecond()))) {
 			return
 		}
 	}

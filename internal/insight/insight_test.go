@@ -363,7 +363,10 @@ func TestManyRequestsAreTalliedInSmallStepsAndCountOnce(t *testing.T) {
 		pending := func() (samples int) {
 			synctest.Wait()
 			for i := range in.stripes {
-				samples += len(in.stripes[i].pending.samples)
+				s := &in.stripes[i]
+				s.mu.Lock()
+				samples += len(s.pending.samples)
+				s.mu.Unlock()
 			}
 			return samples
 		}

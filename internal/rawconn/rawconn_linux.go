@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -16,9 +17,10 @@ type conn struct {
 	socket syscall.RawConn
 }
 
-// Wrap returns a connection that behaves as c does. One that is no socket comes back as it is.
+// Wrap returns a connection that behaves as c does. That is c itself if it is
+// no socket, or if the process has one processor.
 func Wrap(c net.Conn) net.Conn {
-	if plain, ok := c.(syscall.Conn); ok {
+	if plain, ok := c.(syscall.Conn); ok && runtime.GOMAXPROCS(0) > 1 {
 		if socket, err := plain.SyscallConn(); err == nil {
 			return &conn{c, socket}
 		}

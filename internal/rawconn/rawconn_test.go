@@ -5,12 +5,18 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
 
 	"golang.org/x/net/nettest"
 )
+
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
+	m.Run()
+}
 
 // connect returns the two ends of a connection, unwrapped.
 func connect(network, address string) (near, far net.Conn, err error) {
@@ -65,4 +71,20 @@ func TestErrorsAreTheNetPackages(t *testing.T) {
 
 	wrapped.Close()
 	expect("read", net.ErrClosed)(wrapped.Read(buffer))
+}
+
+func TestALoneProcessorKeepsItsPreemption(t *testing.T) {
+	near, far, err := connect("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer near.Close()
+	defer far.Close()
+	if wrapped := Wrap(near) != near; wrapped != (runtime.GOOS == "linux") {
+		t.Errorf("with two processors: wrapped is %v", wrapped)
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	if Wrap(near) != near {
+		t.Error("with one processor the connection is wrapped")
+	}
 }

@@ -68,6 +68,7 @@ func compareCost(b *testing.B, contenders []contender, pick func(service) worklo
 		run := figures{"calls/s": calls / length.Seconds(), "µs-cpu": float64((ownAfter - own + redisAfter - redis).Microseconds()) / calls}
 		if s.redis != nil {
 			run["µs-redis"] = float64((redisAfter - redis).Microseconds()) / calls
+			run["keys"], _ = strconv.ParseFloat(s.redis.Do("dbsize"), 64) // Redis answers with a number
 		}
 		if s.weir != nil {
 			run["%-local"] = 100 * s.weir.Metric("rate_limit_local_decisions_total") / s.weir.Metric("rate_limit_requests_total")

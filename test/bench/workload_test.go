@@ -46,10 +46,11 @@ func among(key string, clients uint64) func(*rand.Rand) func() []byte {
 }
 
 // withGroups returns a rule file with a rule of its own for each of so many groups of visitors.
+// Its buckets outlive a benchmark, so that more clients are more keys in Redis.
 func withGroups(groups uint64) string {
 	text := []byte("domain: load\ndescriptors:\n")
 	for n := range groups {
-		text = fmt.Appendf(text, "  - {key: group, value: '%d', descriptors: [{key: visitor, rate_limit: 100/minute}]}\n", n)
+		text = fmt.Appendf(text, "  - {key: group, value: '%d', descriptors: [{key: visitor, rate_limit: 100/week}]}\n", n)
 	}
 	return string(text)
 }

@@ -32,7 +32,7 @@ type take struct {
 	ctx      context.Context
 	deadline time.Time // of the wait
 	useBy    time.Time // a job that would take longer is not queued
-	extended bool
+	firm     bool      // the deadline will not be extended
 	alarm    *alarm
 	jobs     []*job
 	spare    []*job
@@ -50,7 +50,7 @@ type charge struct {
 // the others are refunded.
 func (s *Store) Take(ctx context.Context, batch []store.Request) {
 	t := s.takes.Get().(*take)
-	t.ctx, t.extended = ctx, false
+	t.ctx, t.firm = ctx, false
 	t.setDeadline()
 	for i, req := range batch {
 		t.start(i, req.Buckets)
@@ -145,12 +145,12 @@ func (t *take) wait(done func() bool) bool {
 		switch late := time.Since(t.deadline); {
 		case late < 0:
 			t.alarm.sleep(t.deadline)
-		case t.extended || late < stall:
-			t.extended = true
+		case t.firm || late < stall:
+			t.firm = true
 			return false
 		default:
 			// The answer has probably come, and only needs reading.
-			t.extended = true
+			t.firm = true
 			t.setDeadline()
 		}
 	}

@@ -62,7 +62,8 @@ local function take_run(input, pos)
   requests, count, period, capacity, cost, pos = read(RUN, input, pos)
   -- The same value has the same outcome, and most keys have none. So the last outcome is kept.
   local values, written, reply, n = values, written, reply, replied
-  local keys, seen, verdict, state, expires = {input:byte(pos, pos + requests - 1)}
+  local keys = {input:byte(pos, pos + requests - 1)}
+  local seen, verdict, state, expires -- nil equals no value: a missing key is false
   for i = 1, requests do
     local key = keys[i]
     local value = values[key]
