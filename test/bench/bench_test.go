@@ -53,28 +53,38 @@ func drive(b *testing.B, s service, w workload, rate, round int, length time.Dur
 }
 
 func (s service) cpu() (own, redis time.Duration) {
-	if s.redis != nil {
-		redis = s.redis.CPUTime()
+	for _, r := range s.redis {
+		redis += r.CPUTime()
 	}
 	return s.process.CPUTime(), redis
 }
 
+// measure warms the service up, and then drives it.
+func measure(b *testing.B, s service, w workload, rate, round int) figures {
+	drive(b, s, w, rate, round, warmUp)
+	own, redis := s.cpu()
+	took := drive(b, s, w, rate, round, length)
+	ownAfter, redisAfter := s.cpu()
+	run, calls := figures{}, float64(len(took))
+	if rate > 0 {
+		run = latency(took)
+	} else {
+		run["calls/s"] = calls / length.Seconds()
+	}
+	run["µs-cpu"] = float64((ownAfter - own + redisAfter - redis).Microseconds()) / calls
+	for _, r := range s.redis {
+		keys, _ := strconv.ParseFloat(r.Do("dbsize"), 64) // Redis answers with a number
+		run["keys"] += keys
+		run["µs-redis"] = float64((redisAfter - redis).Microseconds()) / calls
+	}
+	if s.weir != nil {
+		run["%-local"] = 100 * s.weir.Metric("rate_limit_local_decisions_total") / s.weir.Metric("rate_limit_requests_total")
+	}
+	return run
+}
+
 func compareCost(b *testing.B, contenders []contender, pick func(service) workload) {
-	inTurn(b, contenders, "µs-cpu", func(s service, round int) figures {
-		drive(b, s, pick(s), 0, round, warmUp)
-		own, redis := s.cpu()
-		calls := float64(len(drive(b, s, pick(s), 0, round, length)))
-		ownAfter, redisAfter := s.cpu()
-		run := figures{"calls/s": calls / length.Seconds(), "µs-cpu": float64((ownAfter - own + redisAfter - redis).Microseconds()) / calls}
-		if s.redis != nil {
-			run["µs-redis"] = float64((redisAfter - redis).Microseconds()) / calls
-			run["keys"], _ = strconv.ParseFloat(s.redis.Do("dbsize"), 64) // Redis answers with a number
-		}
-		if s.weir != nil {
-			run["%-local"] = 100 * s.weir.Metric("rate_limit_local_decisions_total") / s.weir.Metric("rate_limit_requests_total")
-		}
-		return run
-	})
+	inTurn(b, contenders, "µs-cpu", func(s service, round int) figures { return measure(b, s, pick(s), 0, round) })
 }
 
 func latency(sorted []time.Duration) figures {
@@ -85,6 +95,13 @@ func BenchmarkCost(b *testing.B) {
 	for _, w := range workloads() {
 		b.Run(w.name, func(b *testing.B) { compareCost(b, contenders(), func(service) workload { return w }) })
 	}
+	b.Run("cluster", func(b *testing.B) {
+		onCluster := contender{"weir", func(b *testing.B) service {
+			cluster := testenv.StartCluster(b)
+			return startWeirOn(b, ruleFile, cluster.URL, cluster.Primaries...)
+		}}
+		compareCost(b, []contender{{"floor", startFloor}, onCluster}, func(service) workload { return workloads()[0] })
+	})
 }
 
 // BenchmarkScale gives Weir ten and a hundred times the clients, and then the rules.
@@ -113,22 +130,19 @@ func BenchmarkLatencyAt5000(b *testing.B) {
 	// Redis drops expired keys in one go, hz times a second, and answers nobody meanwhile.
 	smooth := contender{"weir-hz100", func(b *testing.B) service {
 		s := startWeir(b, ruleFile)
-		s.redis.Do("config", "set", "hz", 100)
+		s.redis[0].Do("config", "set", "hz", 100)
 		return s
 	}}
 	for _, w := range workloads()[:2] {
 		b.Run(w.name, func(b *testing.B) {
-			inTurn(b, append(contenders(), smooth), "ms-p99", func(s service, round int) figures {
-				drive(b, s, w, 5000, round, warmUp)
-				return latency(drive(b, s, w, 5000, round, length))
-			})
+			inTurn(b, append(contenders(), smooth), "ms-p99", func(s service, round int) figures { return measure(b, s, w, 5000, round) })
 		})
 	}
 }
 
 func BenchmarkRedisMemory(b *testing.B) {
 	s := startWeir(b, strings.Replace(ruleFile, "minute, requests_per_unit: 100}", "year, requests_per_unit: 100}", 1))
-	client := goredis.NewClient(&goredis.Options{Addr: s.redis.Addr})
+	client := goredis.NewClient(&goredis.Options{Addr: s.redis[0].Addr})
 	defer client.Close()
 	used := func() float64 {
 		bytes, err := strconv.ParseFloat(redisconn.InfoField(client.Info(b.Context(), "memory").Val(), "used_memory"), 64)

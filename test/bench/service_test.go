@@ -53,8 +53,8 @@ func serveFloor(addr string) error {
 type service struct {
 	addr    string
 	process *testenv.Process
-	redis   *testenv.Redis // nil if it needs none
-	weir    *testenv.Weir  // nil for another service
+	redis   []*testenv.Redis
+	weir    *testenv.Weir // nil for another service
 }
 
 type contender struct {
@@ -76,11 +76,16 @@ func startFloor(b *testing.B) service {
 	return service{addr: addr, process: startListening(b, cmd, addr)}
 }
 
-// startWeir gives Redis time, so that a stall of the machine is not measured as an outage.
-func startWeir(b *testing.B, rules string, flags ...string) service {
-	path, redis := filepath.Join(b.TempDir(), "rules.yaml"), testenv.StartRedis(b)
+func startWeir(b *testing.B, rules string) service {
+	redis := testenv.StartRedis(b)
+	return startWeirOn(b, rules, redis.URL, redis)
+}
+
+// startWeirOn gives Redis time, so that a stall of the machine is not measured as an outage.
+func startWeirOn(b *testing.B, rules, url string, redis ...*testenv.Redis) service {
+	path := filepath.Join(b.TempDir(), "rules.yaml")
 	testenv.WriteFile(b, path, rules)
-	w := testenv.StartWeir(b, testenv.WeirOptions{Args: append([]string{"--rules", path, "--redis", redis.URL, "--redis-timeout", "1s"}, flags...)})
+	w := testenv.StartWeir(b, testenv.WeirOptions{Args: []string{"--rules", path, "--redis", url, "--redis-timeout", "1s"}})
 	b.Cleanup(func() {
 		if n := w.Metric("rate_limit_storage_errors_total"); n > 0 {
 			b.Errorf("%v decisions were made by on_failure", n)
@@ -109,7 +114,7 @@ func startPeer(b *testing.B) service {
 		"REDIS_SOCKET_TYPE=tcp", "REDIS_URL="+redis.Addr, "REDIS_POOL_SIZE=1", "REDIS_PIPELINE_WINDOW=150us",
 		"LOCAL_CACHE_SIZE_IN_BYTES=50000000", "USE_STATSD=false", "DISABLE_STATS=true", "GOGC=400",
 	)
-	return service{addr: addr, process: startListening(b, cmd, addr), redis: redis}
+	return service{addr: addr, process: startListening(b, cmd, addr), redis: []*testenv.Redis{redis}}
 }
 
 func startListening(b *testing.B, cmd *exec.Cmd, addr string) *testenv.Process {
