@@ -10,10 +10,15 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
-// BenchmarkScript reports Redis's own time for each bucket of a full batch of new keys.
+// BenchmarkScript reports Redis's own time for each new key, alone and in a full batch.
 func BenchmarkScript(b *testing.B) {
+	b.Run("alone", func(b *testing.B) { measureScript(b, 1) })
+	b.Run("batch", func(b *testing.B) { measureScript(b, 256) })
+}
+
+func measureScript(b *testing.B, size int) {
 	server := testenv.StartRedis(b)
-	s, batch := open(b, Options{URL: server.URL}), make([]store.Request, 256)
+	s, batch := open(b, Options{URL: server.URL}), make([]store.Request, size)
 	for i := range batch {
 		batch[i].Buckets = []store.Bucket{perHour(36_000)}
 	}

@@ -139,7 +139,7 @@ func TestLuaAgreesWithGo(t *testing.T) {
 	}
 }
 
-// The script has a lane for plain charges in a row, which reuses the outcome of an equal value.
+// The script has lanes for a lone plain charge and for such charges in a row.
 func TestLuaAgreesWithGoOnRuns(t *testing.T) {
 	server := testenv.StartRedis(t)
 	client := direct(t, server.Addr)
@@ -162,7 +162,9 @@ func TestLuaAgreesWithGoOnRuns(t *testing.T) {
 					batch = append(batch, store.Request{Buckets: []store.Bucket{b}})
 				}
 			}
-			w.take(batch...)
+			for calls := range slices.Chunk(batch, pick(h, 1, 100, 100)) {
+				w.take(calls...)
+			}
 		}
 	}
 }

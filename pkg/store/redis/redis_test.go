@@ -46,10 +46,26 @@ func TestContract(t *testing.T) {
 }
 
 func TestTheStoredFormat(t *testing.T) {
+	for lane, take := range map[string]func(*testing.T, *Store, store.Bucket){
+		"alone": func(t *testing.T, s *Store, b store.Bucket) { storetest.Take(t, s, b) },
+		"in a run": func(t *testing.T, s *Store, b store.Bucket) {
+			jobs := []*job{{alarm: newAlarm(), buckets: []store.Bucket{b}}, {alarm: newAlarm(), buckets: []store.Bucket{perHour(5)}}}
+			client := direct(t, strings.TrimPrefix(s.opts.URL, "redis://"))
+			if err := (&trip{store: s, now: s.opts.Now}).run(t.Context(), client, jobs); err != nil {
+				t.Fatal(err)
+			}
+		},
+		"with another bucket": func(t *testing.T, s *Store, b store.Bucket) { storetest.Take(t, s, b, perHour(5)) },
+	} {
+		t.Run(lane, func(t *testing.T) { checkStoredFormat(t, take) })
+	}
+}
+
+func checkStoredFormat(t *testing.T, take func(*testing.T, *Store, store.Bucket)) {
 	server, clock := testenv.StartRedis(t), storetest.NewClock()
 	s, client := open(t, Options{URL: server.URL, Now: clock.Now}), direct(t, server.Addr)
 	b := store.Bucket{Key: store.Key{1, 2, 3, 15: 255}, Limit: &bucket.Limit{Count: 6, Period: time.Minute}, Cost: 2}
-	storetest.Take(t, s, b)
+	take(t, s, b)
 
 	const name = "weir:1:AQIDAAAAAAAAAAAAAAAA_w"
 	if got, want := client.Get(t.Context(), name).Val(), string(appendFloats(nil, float64(clock.At.UnixMicro()), 2, 0)); got != want {
@@ -62,7 +78,7 @@ func TestTheStoredFormat(t *testing.T) {
 		t.Errorf("the key expires in %v, want 20s, when the bucket is full", expires())
 	}
 	b.Limit, b.Cost = &bucket.Limit{Count: 1, Period: time.Minute}, 1
-	if storetest.Take(t, s, b); expires() != time.Minute {
+	if take(t, s, b); expires() != time.Minute {
 		t.Errorf("refusing after a cut, the key expires in %v, want 1m", expires())
 	}
 }

@@ -16,7 +16,7 @@
 -- A record's extra is the window of a refund, or the lease that a charge asks for.
 -- Times are microseconds since 1970. A stored value is STATE, then a log's ENTRY records.
 local CHARGE = '<BBBBHddddd' -- algorithm, align, shadow, mode, key, count, period, capacity, cost, extra
-local RUN = '<Hdddd' -- requests, count, period, capacity, cost
+local RUN, RUN_SIZE = '<Hdddd', 34 -- requests, count, period, capacity, cost
 local BOUNDS = '<ddd' -- the ends of three calendar windows around the caller's time
 local STATE, STATE_SIZE = '<ddd', 24 -- at, spent, carry
 local ENTRY, ENTRY_SIZE = '<dd', 16 -- at, cost
@@ -28,7 +28,6 @@ local MAX_SPENT, MAX_COST, HORIZON = 11, 2 ^ 57, 100 * 365 * 86400e6
 local EXACT_ENTRIES, SUMMARY_ENTRIES = 1024, 32
 
 local call, pack, read = redis.call, struct.pack, struct.unpack
-local floor, ceil, min, max = math.floor, math.ceil, math.min, math.max
 
 local now
 if ARGV[2] then
@@ -38,8 +37,47 @@ else
   now = time[1] * 1e6 + time[2]
 end
 
+-- Returns the verdict, the state and its expiry, if it has one, after a charge on a plain
+-- token bucket. Most traffic is of this kind, so advance, spend and save (below) are
+-- written out for it, with % in place of floor and ceil: it takes 40% less time.
+local function charge_plain(value, count, period, capacity, cost)
+  local at, spent, carry, verdict = now, 0, 0, '\1'
+  if value and #value >= STATE_SIZE then
+    at, spent, carry = read(STATE, value)
+    if spent > capacity then spent = capacity end
+    if now > at then
+      local progress = (now - at) * count + carry
+      local earned = progress / period
+      earned = earned - earned % 1
+      at, spent, carry = now, spent - earned, progress - earned * period
+    end
+    if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
+  end
+  if capacity - spent >= cost then verdict, spent = '\0', spent + cost end
+  local state = pack(STATE, at, spent, carry)
+  if spent == 0 then return verdict, state end
+  local wait = (spent * period - carry) / count
+  local expires = (at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait + -wait % 1)) / 1000
+  return verdict, state, expires + -expires % 1
+end
+
+-- A script makes its tables and functions anew on every call, so simple calls end early.
+-- The shortest input is a run of one, the usual call at a moderate load and on a Cluster.
+local input = ARGV[1]
+if #input == 2 + RUN_SIZE + 1 then
+  local key, _, count, period, capacity, cost = KEYS[1], read(RUN, input, 3)
+  local verdict, state, expires = charge_plain(call('MGET', key)[1], count, period, capacity, cost)
+  if verdict == '\0' then
+    call('SET', key, state, 'PXAT', expires)
+  elseif expires then
+    call('PEXPIREAT', key, expires, 'GT')
+  end
+  return pack('<d', now) .. verdict .. state
+end
+
 -- The batch.
 
+local floor, ceil, min, max = math.floor, math.ceil, math.min, math.max
 local values = call('MGET', unpack(KEYS))
 local written, extended = {}, {} -- by key: the new expiry
 local reply, replied = {pack('<d', now)}, 1
@@ -55,8 +93,6 @@ local function finish()
   return table.concat(reply)
 end
 
--- Decides a run. Most traffic is of this kind, so advance, spend and save (below) are
--- written out for it, with % in place of floor and ceil: it takes 40% less time.
 local function take_run(input, pos)
   local requests, count, period, capacity, cost
   requests, count, period, capacity, cost, pos = read(RUN, input, pos)
@@ -68,25 +104,7 @@ local function take_run(input, pos)
     local key = keys[i]
     local value = values[key]
     if value ~= seen then
-      local at, spent, carry = now, 0, 0
-      if value and #value >= STATE_SIZE then
-        at, spent, carry = read(STATE, value)
-        if spent > capacity then spent = capacity end
-        if now > at then
-          local progress = (now - at) * count + carry
-          local earned = progress / period
-          earned = earned - earned % 1
-          at, spent, carry = now, spent - earned, progress - earned * period
-        end
-        if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
-      end
-      if capacity - spent >= cost then verdict, spent = '\0', spent + cost else verdict = '\1' end
-      seen, state, expires = value, pack(STATE, at, spent, carry), nil
-      if spent > 0 then
-        local wait = (spent * period - carry) / count
-        expires = (at + (wait > HORIZON and HORIZON or wait < 1 and 1 or wait + -wait % 1)) / 1000
-        expires = expires + -expires % 1
-      end
+      seen, verdict, state, expires = value, charge_plain(value, count, period, capacity, cost)
     end
     if verdict == '\0' then
       values[key], written[key] = state, expires
@@ -100,8 +118,8 @@ local function take_run(input, pos)
   return pos + requests
 end
 
--- A script makes its functions anew on every call, so a batch of runs alone ends here.
-local input, pos = ARGV[1], 1
+-- A batch of runs alone ends here.
+local pos = 1
 while pos <= #input and read('<H', input, pos) == 0 do
   pos = take_run(input, pos + 2)
 end
