@@ -16,7 +16,7 @@ import (
 
 const (
 	// Each collection holds up the calls of a few milliseconds. With this much heap
-	// they are under one in a hundred at 5,000 a second, and stay out of the p99.
+	// those are about one call in two hundred, at 5,000 a second.
 	minHeap     = 64 << 20
 	minHeadroom = 32 << 20
 	// The runtime scales a least heap of this size by the percentage too.

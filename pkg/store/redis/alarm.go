@@ -4,7 +4,7 @@ import "time"
 
 // An alarm wakes its one sleeper when it is rung, and by a deadline. Its timer
 // is left running from one sleep to the next, because setting and stopping one
-// costs as much as the rest of a decision. So the sleeper may wake early.
+// for each call is dear. So the sleeper may wake early.
 type alarm struct {
 	rung  chan struct{}
 	timer *time.Timer
