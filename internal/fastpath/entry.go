@@ -84,9 +84,9 @@ func (e *entry) dispensable() bool { return !e.listed && !e.renewing && e.landin
 
 func (e *entry) sameRule(b *store.Bucket) bool { return e.rule == ruleOf(b) }
 
-// restart forgets the last answer, and any that is under way.
-func (e *entry) restart(b *store.Bucket) {
-	e.rule, e.trusted, e.refused = ruleOf(b), 0, 0
+// forget voids the last answer, and any that is under way.
+func (e *entry) forget() {
+	e.trusted, e.refused = 0, 0
 	e.version++
 }
 

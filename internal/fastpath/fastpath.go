@@ -173,7 +173,8 @@ func (s *Store) prepare(p *plan, b *store.Bucket, refused bool, now time.Duratio
 	}
 	p.debts = collectOwed(p.debts, e)
 	if !e.sameRule(b) || b.Cost < 0 {
-		e.restart(b)
+		e.rule = ruleOf(b) // only here, where a lease of the old rule has ended
+		e.forget()
 	}
 	if !refused && !e.renewing && e.lease.left == 0 {
 		b.Lease = e.wantedLease(b, now)
@@ -200,7 +201,7 @@ func (s *Store) learn(b *store.Bucket, version uint32, asked, answered time.Dura
 		e.observe(b, answered)
 	}
 	if e != nil && b.Cost < 0 {
-		e.restart(b) // a refusal that crossed the refund is void too
+		e.forget() // a refusal that crossed the refund is void too
 	}
 	switch {
 	case granted.Leased == 0:

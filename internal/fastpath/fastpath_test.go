@@ -296,3 +296,30 @@ func TestARefundMakesRoomForAChargeInTheSameRequest(t *testing.T) {
 	f.send(1, 1, 1, storetest.Costing(-1, b), b)
 	f.sharedSpent(3, b)
 }
+
+// A held store keeps back its answers to refunds that clients send.
+type held gate
+
+func (h held) Take(ctx context.Context, batch []store.Request) {
+	h.Store.Take(ctx, batch)
+	if b := batch[len(batch)-1].Buckets[0]; b.Cost < 0 && !b.Always {
+		h.arrived <- struct{}{}
+		<-h.open
+	}
+}
+
+func TestALateAnswerHandsNoLeaseToAnotherRule(t *testing.T) {
+	f, loose := newFleet(t, 1), daily(1000)
+	strict := loose
+	strict.Strict = true
+	h := held{f.shared, make(chan struct{}), make(chan struct{})}
+	f.replicas[0].shared = h
+	f.send(2, 2, 2, strict)
+	var slow sync.WaitGroup
+	slow.Go(func() { storetest.Take(t, f.replicas[0], storetest.Costing(-1, strict)) })
+	<-h.arrived
+	f.send(10, 10, 7, loose)
+	close(h.open)
+	slow.Wait()
+	f.send(5, 5, 5, strict)
+}
