@@ -232,15 +232,16 @@ func TestRefusedCostsThatAlwaysCountReachTheStore(t *testing.T) {
 	f.send(3, 2, 3, b)
 }
 
-// A gate is a store whose calls wait until they are let through.
+// A gate keeps back the answer to a batch whose last request it holds.
 type gate struct {
 	store.Store
+	holds         func(store.Request) bool
 	arrived, open chan struct{}
 }
 
 func (g gate) Take(ctx context.Context, batch []store.Request) {
 	g.Store.Take(ctx, batch)
-	if batch[0].Refused() {
+	if g.holds(batch[len(batch)-1]) {
 		g.arrived <- struct{}{}
 		<-g.open
 	}
@@ -248,7 +249,7 @@ func (g gate) Take(ctx context.Context, batch []store.Request) {
 
 func TestARefusalThatCrossesARefundIsNotRemembered(t *testing.T) {
 	f, b := newFleet(t, 1), daily(1)
-	g := gate{f.shared, make(chan struct{}), make(chan struct{})}
+	g := gate{f.shared, store.Request.Refused, make(chan struct{}), make(chan struct{})}
 	f.send(1, 1, 1, b)
 	s := f.replicas[0]
 	s.shared = g
@@ -297,29 +298,19 @@ func TestARefundMakesRoomForAChargeInTheSameRequest(t *testing.T) {
 	f.sharedSpent(3, b)
 }
 
-// A held store keeps back its answers to refunds that clients send.
-type held gate
-
-func (h held) Take(ctx context.Context, batch []store.Request) {
-	h.Store.Take(ctx, batch)
-	if b := batch[len(batch)-1].Buckets[0]; b.Cost < 0 && !b.Always {
-		h.arrived <- struct{}{}
-		<-h.open
-	}
-}
-
 func TestALateAnswerHandsNoLeaseToAnotherRule(t *testing.T) {
 	f, loose := newFleet(t, 1), daily(1000)
 	strict := loose
 	strict.Strict = true
-	h := held{f.shared, make(chan struct{}), make(chan struct{})}
-	f.replicas[0].shared = h
+	clientsRefund := func(req store.Request) bool { return req.Buckets[0].Cost < 0 && !req.Buckets[0].Always }
+	g := gate{f.shared, clientsRefund, make(chan struct{}), make(chan struct{})}
+	f.replicas[0].shared = g
 	f.send(2, 2, 2, strict)
 	var slow sync.WaitGroup
 	slow.Go(func() { storetest.Take(t, f.replicas[0], storetest.Costing(-1, strict)) })
-	<-h.arrived
+	<-g.arrived
 	f.send(10, 10, 7, loose)
-	close(h.open)
+	close(g.open)
 	slow.Wait()
 	f.send(5, 5, 5, strict)
 }
