@@ -72,10 +72,12 @@ func measure(b *testing.B, s service, w workload, rate, round int) figures {
 		run["calls/s"] = calls / length.Seconds()
 	}
 	run["µs-cpu"] = float64((ownAfter - own + redisAfter - redis).Microseconds()) / calls
+	if len(s.redis) > 0 {
+		run["µs-redis"] = float64((redisAfter - redis).Microseconds()) / calls
+	}
 	for _, r := range s.redis {
 		keys, _ := strconv.ParseFloat(r.Do("dbsize"), 64) // Redis answers with a number
 		run["keys"] += keys
-		run["µs-redis"] = float64((redisAfter - redis).Microseconds()) / calls
 	}
 	if s.weir != nil {
 		run["%-local"] = 100 * s.weir.Metric("rate_limit_local_decisions_total") / s.weir.Metric("rate_limit_requests_total")
