@@ -142,6 +142,36 @@ func TestARequestIsOneScriptCallByRedisClock(t *testing.T) {
 	}
 }
 
+func TestNewBucketsAreCreatedTogetherWhereThatIsAllowed(t *testing.T) {
+	server, clock := testenv.StartRedis(t), storetest.NewClock()
+	testenv.DataACL.Grant(t, server)
+	client := direct(t, server.Addr)
+	for url, want := range map[string]string{server.URL: "cmdstat_msetex:calls=1,", testenv.AsWeirUser(server.URL): "cmdstat_set:calls=3,"} {
+		s := open(t, setup{URL: url, Now: clock.Now})
+		server.Do("flushall")
+		server.Do("config", "resetstat")
+		limit, batch := perHour(5).Limit, make([]store.Request, 3)
+		for i := range batch {
+			batch[i].Buckets = []store.Bucket{perHour(5)}
+			batch[i].Buckets[0].Limit = limit
+		}
+		s.Take(t.Context(), batch)
+		if stats := server.Do("info", "commandstats"); !strings.Contains(stats, want) {
+			t.Errorf("no %s in\n%s", want, stats)
+		}
+		keys := client.Keys(t.Context(), "*").Val()
+		for _, key := range keys {
+			if life := client.PExpireTime(t.Context(), key).Val() - time.Duration(clock.At.UnixNano()); life != 12*time.Minute {
+				t.Errorf("a key expires in %v, want 12m", life)
+			}
+		}
+		if len(keys) != len(batch) {
+			t.Errorf("there are %d keys, want %d", len(keys), len(batch))
+		}
+	}
+	testenv.ExpectNothingDenied(t, server)
+}
+
 func TestAFrozenRedisFailsEveryBucket(t *testing.T) {
 	server := testenv.StartRedis(t)
 	s := open(t, setup{URL: server.URL, Timeout: 20 * time.Millisecond})

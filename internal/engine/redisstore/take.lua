@@ -133,47 +133,59 @@ local function finish()
   return table.concat(reply)
 end
 
+-- Creates keys that expire together. fresh holds their names and values in turn. Redis 8.4 can
+-- do that in one command. Asking first keeps a user who may not run it out of the ACL log.
+local function create(fresh, expires)
+  local size = #fresh
+  if size > 2 and (redis.REDIS_VERSION_NUM or 0) >= 0x080400
+    and select(2, pcall(redis.acl_check_cmd, 'MSETEX', 1, fresh[1], '')) == true then
+    fresh[size + 1], fresh[size + 2] = 'PXAT', expires
+    return call('MSETEX', size / 2, unpack(fresh))
+  end
+  for i = 1, size, 2 do call('SET', fresh[i], fresh[i + 1], 'PXAT', expires) end
+end
+
 -- Decides the run at pos, and returns the position after it.
 local function take_run(input, pos)
   local requests, count, period, capacity, cost
   requests, count, period, capacity, cost, pos = read(RUN, input, pos)
-  local values, written, reply, n = values, written, reply, replied -- locals are faster
+  local keys, values, written, reply, n = keys, values, written, reply, replied -- locals are faster
   local places = {input:byte(pos, pos + requests - 1)}
-  -- Within a run, equal values have equal outcomes, and most keys have no value at all. So
-  -- the last outcome is used again. A missing value is false, which differs from seen's nil.
-  local seen, verdict, state, expires
-  -- For the same reason, one command serves to fetch a key, or else to give it its first state.
-  local try, first_state, first_expiry = redis.pcall, nil, nil
-  if spans and cost <= capacity then
+  -- Most keys have no value yet, and all of those get the same one.
+  local first_state, first_expiry, first_reply
+  if cost <= capacity then
     first_state, first_expiry = select(2, spend_plain(false, count, period, capacity, cost))
-    first_expiry = format(WHOLE, first_expiry)
+    first_expiry, first_reply = format(WHOLE, first_expiry), '\0' .. first_state
   end
+  local fresh, size, try = {}, 0, redis.pcall
   for i = 1, requests do
     local key = places[i]
     local value = values[key]
-    if value == nil and first_state then
+    if value == nil and first_state then -- one command fetches the key, or else creates it
       value = try('SET', keys[key], first_state, 'NX', 'GET', 'PXAT', first_expiry) or nil
       if value and value.err then give_up(value) end
       if value then values[key] = value end
     elseif value == nil then
       value = fetch(key)
     end
+    n = n + 1
     if value == nil then
-      created[#created + 1], reply[n + 1], reply[n + 2] = keys[key], '\0', first_state
+      created[#created + 1], reply[n] = keys[key], first_reply
+    elseif not value and first_state and not written[key] and not spans then
+      values[key], reply[n] = first_state, first_reply
+      fresh[size + 1], fresh[size + 2], size = keys[key], first_state, size + 2
     else
-      if value ~= seen then
-        seen, verdict, state, expires = value, spend_plain(value, count, period, capacity, cost)
-      end
+      local verdict, state, expires = spend_plain(value, count, period, capacity, cost)
       if verdict == '\0' then
         values[key], written[key] = state, expires
         if extended[key] then extended[key] = nil end
       elseif expires then
         extended[key] = max(expires, extended[key] or 0)
       end
-      reply[n + 1], reply[n + 2] = verdict, state
+      reply[n] = verdict .. state
     end
-    n = n + 2
   end
+  create(fresh, first_expiry)
   replied = n
   return pos + requests
 end
