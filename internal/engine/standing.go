@@ -47,8 +47,11 @@ func (p *Plan) readStanding(c *Claim, refused bool) {
 	if c.Remaining == 0 {
 		c.NextAfter = limit.Wait(b.State, b.Now, 1)
 	}
-	// A bucket that paid for a refused request had room for it, but may have none for its retry.
-	if c.Exceeded || refused && b.Paid {
+	switch {
+	case c.Exceeded && c.Remaining == 0 && b.Cost == 1:
+		c.RetryAfter = c.NextAfter // the usual refusal, which need not be worked out twice
+	case c.Exceeded, refused && b.Paid:
+		// A bucket that paid for a refused request had room for it, but may have none for its retry.
 		c.RetryAfter = limit.Wait(b.State, b.Now, b.Cost)
 	}
 }

@@ -67,7 +67,7 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 		return append(dst, `,"details":{"limit":null,"window_seconds":null,"retry_after_seconds":null,"reset_at":null}}}`...)
 	}
 	dst = strconv.AppendInt(append(dst, `,"details":{"limit":`...), o.Limit.Capacity(), 10)
-	dst = strconv.AppendFloat(append(dst, `,"window_seconds":`...), o.Limit.Period.Seconds(), 'f', -1, 64)
+	dst = appendSeconds(append(dst, `,"window_seconds":`...), o.Limit.Period)
 	dst = append(dst, `,"retry_after_seconds":`...)
 	if wait, ok := d.RetryAfter(); ok {
 		dst = strconv.AppendInt(dst, max(seconds(wait), 1), 10)
@@ -79,6 +79,14 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 	}
 	dst = time.Unix(d.resetAt(), 0).UTC().AppendFormat(append(dst, `,"reset_at":"`...), time.RFC3339)
 	return append(dst, `"}}}`...)
+}
+
+// appendSeconds writes whole seconds as an integer, which gives the same text in less time.
+func appendSeconds(dst []byte, d time.Duration) []byte {
+	if d%time.Second == 0 {
+		return strconv.AppendInt(dst, int64(d/time.Second), 10)
+	}
+	return strconv.AppendFloat(dst, d.Seconds(), 'f', -1, 64)
 }
 
 // refusal is the code and the default message of a refusal's body.

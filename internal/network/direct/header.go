@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ type headerReader struct {
 	decoder  *hpack.Decoder
 	maxBytes int
 	last     *head
+	// repeatable is the block that fields came from, if decoding it again would give the same and change nothing.
+	repeatable []byte
 
 	// These describe the current block.
 	streamID   uint32
@@ -24,6 +27,7 @@ type headerReader struct {
 	fragments  []byte
 	fields     []hpack.HeaderField
 	size       int
+	changed    bool // the fields may differ from those of last
 }
 
 func (h *headerReader) init(maxBytes int) {
@@ -40,7 +44,6 @@ func (h *headerReader) tooLarge() bool { return h.size > h.maxBytes }
 
 func (h *headerReader) begin(f *http2.HeadersFrame) {
 	h.streamID, h.endsStream = f.StreamID, f.StreamEnded()
-	h.fields, h.size = h.fields[:0], 0
 }
 
 // add takes a part of the block. A block that is somewhat too large is still
@@ -57,17 +60,40 @@ func (h *headerReader) add(fragment []byte, last bool) error {
 		return nil
 	}
 	h.fragments = nil
+	if len(fragment) > 0 && bytes.Equal(fragment, h.repeatable) {
+		return nil
+	}
+	h.fields, h.size, h.changed, h.repeatable = h.fields[:0], 0, true, h.repeatable[:0]
 	if _, err := h.decoder.Write(fragment); err != nil || h.decoder.Close() != nil {
 		return http2.ConnectionError(http2.ErrCodeCompression)
+	}
+	if leavesTableAlone(fragment) {
+		h.repeatable = append(h.repeatable, fragment...)
 	}
 	return nil
 }
 
+// leavesTableAlone reports whether a block certainly adds nothing to the decoder's table, which the decoder
+// does not tell. It knows only the two short forms that Envoy sends from its second call on (RFC 7541, section 6).
+func leavesTableAlone(block []byte) bool {
+	for i := 0; i < len(block); i++ {
+		switch first := block[i]; {
+		case first >= 0x80 && first != 0xff: // the index of a whole field
+		case first >= 0x01 && first < 0x0f && i+1 < len(block) && block[i+1]&0x7f != 0x7f:
+			i += 1 + int(block[i+1]&0x7f) // the index of a name, and then a value that is not to be kept
+		default:
+			return false
+		}
+	}
+	return true
+}
+
 // head returns what the current block says. Envoy sends the same one each time, which is read only once.
 func (h *headerReader) head(method string) *head {
-	if !slices.Equal(h.fields, h.last.fields) {
+	if h.changed && !slices.Equal(h.fields, h.last.fields) {
 		h.last = readHead(slices.Clone(h.fields), method)
 	}
+	h.changed = false
 	return h.last
 }
 
