@@ -11,11 +11,39 @@ func newAuditCommand() *cobra.Command {
 	r := newRemote(&cobra.Command{
 		Use:     "audit",
 		Short:   "Show who changed what, and why",
-		Example: "  weir audit",
+		Example: "  weir audit\n  weir audit --search '#3fa91c'",
 	}).withRows(20)
+	r.cmd.AddCommand(newAuditShowCommand())
 	return report(r, "/audit", func(p *terminal.Page, answer *wire.Audit) {
-		terminal.Table(p, "TIME AUTHOR ACTION WHAT REASON", "no changes", answer.Records, func(a wire.AuditRecord) []any {
-			return []any{a.Time, a.Author, a.Action, a.What, a.Reason}
+		terminal.Table(p, "ID TIME AUTHOR ACTION WHAT REASON", r.orNoMatch("no changes"), answer.Records, func(a wire.AuditRecord) []any {
+			return []any{a.ID, a.Time, a.Author, a.Action, a.What, a.Reason}
+		})
+		r.layRest(p, len(answer.Records), answer.Total)
+	})
+}
+
+func newAuditShowCommand() *cobra.Command {
+	r := newRemote(&cobra.Command{
+		Use:     "show ID",
+		Short:   "List all that one change touched",
+		Example: "  weir audit show 5f2c9a1e",
+		Args:    cobra.ExactArgs(1),
+	}).withRows(100).withRefs()
+	return r.run(func(args []string) error {
+		query := r.query()
+		query.Set("record", args[0])
+		answer, err := get[wire.AuditItems](r, "/audit/items", query)
+		if err != nil {
+			return err
+		}
+		return r.print(answer, func(p *terminal.Page) {
+			terminal.Table(p, r.heading("CLIENT WHAT"), r.orNoMatch("the record names nothing"), answer.Items, func(item wire.AuditItem) []any {
+				return []any{item.Client, item.What, item.Ref}
+			})
+			r.layRest(p, len(answer.Items), answer.Total)
+			if answer.Unnamed > 0 {
+				p.Linef("the change touched %d more, which the log does not name", answer.Unnamed)
+			}
 		})
 	})
 }

@@ -14,8 +14,8 @@ func newBansCommand() *cobra.Command {
 		Example: "  weir bans",
 	}).withDomainFilter().withRows(100).withRefs()
 	return report(r, "/bans", func(p *terminal.Page, answer *wire.Bans) {
-		r.layBans(p, answer.Bans, "no bans")
-		layOmitted(p, answer.Total-len(answer.Bans))
+		r.layBans(p, answer.Bans, r.orNoMatch("no bans"))
+		r.layRest(p, len(answer.Bans), answer.Total)
 	})
 }
 
@@ -23,10 +23,4 @@ func (r *remote) layBans(p *terminal.Page, bans []wire.Ban, none string) {
 	terminal.Table(p, r.heading("BAN DOMAIN CLIENT LIMIT UNTIL LEVEL"), none, bans, func(b wire.Ban) []any {
 		return []any{b.ID, b.Domain, b.Client, b.Limit, b.Until, b.Level, b.Ref}
 	})
-}
-
-func layOmitted(p *terminal.Page, count int) {
-	if count > 0 {
-		p.Linef("and %d more", count)
-	}
 }

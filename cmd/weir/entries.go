@@ -24,7 +24,7 @@ func newListCommand(name string, kinds []string) *cobra.Command {
 		Use:     "list",
 		Short:   "List the entries made at run time, newest first",
 		Example: "  weir " + name + " list",
-	}).withDomainFilter().withRefs()
+	}).withDomainFilter().withSearch().withRefs()
 	return r.run(func([]string) error {
 		all, err := r.allEntries(kinds)
 		if err != nil {
@@ -75,7 +75,7 @@ func (r *remote) allEntries(kinds []string) (*wire.Entries, error) {
 }
 
 func (r *remote) printEntries(answer *wire.Entries) error {
-	return r.print(answer, func(p *terminal.Page) { r.layEntries(p, answer.Entries, "no entries") })
+	return r.print(answer, func(p *terminal.Page) { r.layEntries(p, answer.Entries, r.orNoMatch("no entries")) })
 }
 
 func (r *remote) layEntries(p *terminal.Page, entries []wire.Entry, none string) {

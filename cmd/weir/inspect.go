@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,9 @@ func newInspectCommand() *cobra.Command {
 		Short: "Show whether a client's next request would pass, and why",
 		Long: `Show whether a client's next request would pass, and why. It spends nothing.
 
-Each argument is one descriptor of the request.
+Each argument is one descriptor of the request. A value may be masked, as the lists
+show it. The client's buckets in other requests, such as those of each endpoint,
+are shown too, but do not change the exit code.
 
 Exit codes: 0 it would pass, 1 it would be refused, 2 no answer.`,
 		Example: `  weir inspect 'api_key=k1, endpoint=/search' remote_address=198.51.100.7`,
@@ -36,13 +39,16 @@ Exit codes: 0 it would pass, 1 it would be refused, 2 no answer.`,
 		}
 		err = r.print(found, func(p *terminal.Page) {
 			p.Linef("%s", found.Summary)
-			terminal.Table(p, r.heading("LIMIT CLIENT RATE LEFT STATE RULE"), "", found.Buckets, func(b wire.Bucket) []any {
+			terminal.Table(p, r.heading("LIMIT CLIENT RATE LEFT STATE RULE"), "", slices.Concat(found.Buckets, found.OtherBuckets), func(b wire.Bucket) []any {
 				return []any{b.Limit, b.Client, b.Rate, left(b), state(b), b.Position, b.Ref}
 			})
+			for _, why := range found.Unseen {
+				p.Linef("%s", why)
+			}
 			r.layEntries(p, found.Entries, "")
 			r.layBans(p, found.Bans, "")
 			// Without buckets, only the rules can say why.
-			if found.Explanation != nil && (*explain || len(found.Buckets) == 0) {
+			if found.Explanation != nil && (*explain || len(found.Buckets)+len(found.OtherBuckets) == 0) {
 				p.Gap()
 				p.Text(found.Explanation.String())
 			}
@@ -58,6 +64,9 @@ func left(b wire.Bucket) string {
 	if b.Remaining < 0 {
 		return "unknown"
 	}
+	if b.Debt > 0 {
+		return fmt.Sprintf("a debt of %d", b.Debt)
+	}
 	return fmt.Sprintf("%d of %d", b.Remaining, b.Capacity)
 }
 
@@ -65,6 +74,9 @@ func state(b wire.Bucket) string {
 	text := "ok"
 	if b.Exceeded {
 		text = "refuses"
+	}
+	if b.Banned {
+		text = "banned"
 	}
 	if b.Exceeded && b.RetryAfterSeconds > 0 {
 		text += " for " + wholeSeconds(b.RetryAfterSeconds).String()

@@ -37,7 +37,7 @@ func newRootCommand() *cobra.Command {
 	}
 	group("Run:", newServeCommand(), newCompatCommand(), newAskCommand())
 	group("Write rules:", newInitCommand(), newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
-	group("Help or stop a client:", newInspectCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
+	group("Help or stop a client:", newInspectCommand(), newRevealCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
 		newWhitelistCommand(), newBlacklistCommand(), newTierCommand(), newExportCommand(), newBansCommand(), newLiftCommand())
 	group("Watch traffic:", newTrafficCommand(), newTopCommand(), newTenantsCommand(), newRefusalsCommand(), newShadowCommand(), newUnmatchedCommand())
 	group("Manage the fleet:", newStatusCommand(), newRulesCommand(), newVersionsCommand(), newRollbackCommand(), newAuditCommand())

@@ -15,8 +15,9 @@ func newRefusalsCommand() *cobra.Command {
 	}).withDomainFilter().withRows(20).withRefs()
 	return report(r, "/refusals", func(p *terminal.Page, answer *wire.Refusals) {
 		layPartial(p, answer.Partial)
-		terminal.Table(p, r.heading("TIME DOMAIN CLIENT LIMIT REASON REPLICA"), "no refusals", answer.Refusals, func(f wire.Refusal) []any {
+		terminal.Table(p, r.heading("TIME DOMAIN CLIENT LIMIT REASON REPLICA"), r.orNoMatch("no refusals"), answer.Refusals, func(f wire.Refusal) []any {
 			return []any{f.Time, f.Domain, f.Client, f.Limit, f.Reason, f.Replica, f.Ref}
 		})
+		r.layRest(p, len(answer.Refusals), answer.Total)
 	})
 }

@@ -24,6 +24,8 @@ type remote struct {
 	tokenFile string
 	asJSON    bool
 	showRefs  bool
+	search    string
+	offset    int
 	caution   wire.Caution
 	client    *adminclient.Client // set once the command runs
 }
@@ -78,7 +80,7 @@ func (r *remote) connect() (err error) {
 }
 
 func get[Answer any](r *remote, path string, query url.Values) (*Answer, error) {
-	return adminclient.Get[Answer](r.cmd.Context(), r.client, path, query)
+	return adminclient.Search[Answer](r.cmd.Context(), r.client, path, query, r.search)
 }
 
 func post[Answer any](r *remote, path string, request any) (*Answer, error) {

@@ -3,11 +3,13 @@ package main
 import (
 	"errors"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/text/terminal"
 )
 
 // withDomainFilter adds --domain, for query.
@@ -16,10 +18,41 @@ func (r *remote) withDomainFilter() *remote {
 	return r
 }
 
-// withRows adds --rows, for query.
+// withRows adds the flags that page and search a list.
 func (r *remote) withRows(rows int) *remote {
 	r.cmd.Flags().Var(parsed(&rows, "count", positiveCount), "rows", "most rows to show, up to 1000")
+	return r.withOffset().withSearch()
+}
+
+func (r *remote) withOffset() *remote {
+	r.cmd.Flags().IntVar(&r.offset, "offset", 0, "`count` of rows to skip")
 	return r
+}
+
+func (r *remote) withSearch() *remote {
+	r.cmd.Flags().StringVar(&r.search, "search", "", "only the rows with this `text`: a whole value, a fingerprint, a masked name or words")
+	return r
+}
+
+// layRest says how many rows follow those shown, and how to get them.
+func (r *remote) layRest(p *terminal.Page, shown, total int) {
+	switch next := r.offset + shown; {
+	case next < total:
+		p.Linef("and %d more; --offset %d shows the next", total-next, next)
+	case shown == 0 && total > 0:
+		p.Linef("--offset is past the last of %d rows", total)
+	}
+}
+
+// orNoMatch returns what an empty table says. After a search or an offset, the list itself need not be empty.
+func (r *remote) orNoMatch(none string) string {
+	switch {
+	case r.offset > 0:
+		return "no further rows"
+	case r.search != "":
+		return "the search finds nothing"
+	}
+	return none
 }
 
 // withRefs adds --refs, for heading.
@@ -43,6 +76,9 @@ func (r *remote) query() url.Values {
 		if flag := r.cmd.Flag(name); flag != nil && flag.Value.String() != "" {
 			query.Set(parameter, flag.Value.String())
 		}
+	}
+	if r.offset != 0 {
+		query.Set("offset", strconv.Itoa(r.offset))
 	}
 	return query
 }

@@ -15,13 +15,14 @@ func newRulesCommand() *cobra.Command {
 		Use:     "rules",
 		Short:   "Show the rules in force, with their hits",
 		Example: "  weir rules",
-	}).withDomainFilter()
+	}).withDomainFilter().withOffset().withSearch()
 	return report(r, "/rules", func(p *terminal.Page, answer *wire.Rules) {
 		p.Linef("rules %s", answer.Hash)
 		p.Linef("hits %s", describeCoverage(answer.Coverage))
 		for _, text := range answer.ReloadErrors {
 			p.Linef("the latest rules were rejected, and earlier ones stay in force, on %s", text)
 		}
+		omitted := 0
 		for _, d := range answer.Domains {
 			p.Gap()
 			p.Linef("domain %s: %s matching, %d whitelisted, %d blacklisted", d.Name, d.Matching, d.Whitelist, d.Blacklist)
@@ -29,8 +30,9 @@ func newRulesCommand() *cobra.Command {
 				p.Linef("tiers from %s: %s", d.TiersFrom, strings.Join(d.Tiers, ", "))
 			}
 			terminal.Table(p, "NODE LIMIT RATE ALLOWED REFUSED RULE", "", treeRows(d.Nodes, "", answer.Sampled), func(row []any) []any { return row })
-			layOmitted(p, d.Omitted)
+			omitted += d.Omitted
 		}
+		r.layRest(p, answer.Total-omitted, answer.Total)
 	})
 }
 

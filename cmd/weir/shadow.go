@@ -15,9 +15,10 @@ func newShadowCommand() *cobra.Command {
 	}).withDomainFilter().withRows(20).withRefs()
 	return report(r, "/shadow", func(p *terminal.Page, answer *wire.Shadow) {
 		p.Linef("%s", describeCoverage(answer.Coverage))
-		terminal.Table(p, "DOMAIN LIMIT CHECKED WOULD-REFUSE", "no request has met a shadow limit", answer.Limits, func(l wire.ShadowLimit) []any {
+		terminal.Table(p, "DOMAIN LIMIT CHECKED WOULD-REFUSE", r.orNoMatch("no request has met a shadow limit"), answer.Limits, func(l wire.ShadowLimit) []any {
 			return []any{l.Domain, l.Limit, l.Checked, l.WouldRefuse}
 		})
+		r.layRest(p, len(answer.Limits), answer.Total)
 		var clients []wire.Usage
 		for _, l := range answer.Limits {
 			clients = append(clients, l.Clients...)

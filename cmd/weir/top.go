@@ -23,7 +23,11 @@ func newTopCommand() *cobra.Command {
 
 func (r *remote) layRanking(p *terminal.Page, ranking *wire.Ranking) {
 	p.Linef("%s", describeCoverage(ranking.Coverage))
-	r.layUsage(p, ranking.Rows, "nobody")
+	r.layUsage(p, ranking.Rows, r.orNoMatch("nobody"))
+	r.layRest(p, len(ranking.Rows), ranking.Total)
+	if ranking.Truncated && r.search != "" {
+		p.Linef("only the highest are kept, so a client that is missing here may still have traffic; weir inspect shows any")
+	}
 }
 
 func (r *remote) layUsage(p *terminal.Page, rows []wire.Usage, none string) {

@@ -28,8 +28,9 @@ func newUnmatchedCommand() *cobra.Command {
 		if len(expected) > 0 {
 			none = "every descriptor had keys that the rules know"
 		}
-		terminal.Table(p, "DOMAIN SHAPE SINCE COUNT", none, surprising, cells)
+		terminal.Table(p, "DOMAIN SHAPE SINCE COUNT", r.orNoMatch(none), surprising, cells)
 		terminal.Table(p, "DOMAIN EXPECTED-SHAPE SINCE COUNT", "", expected, cells)
+		r.layRest(p, len(answer.Shapes), answer.Total)
 		if len(expected) > 0 {
 			p.Linef("the rules know these keys, and do not limit all of their values")
 		}

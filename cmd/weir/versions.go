@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
+	"github.com/weir-ratelimit/weir/internal/tools/rulediff"
 )
 
 func newVersionsCommand() *cobra.Command {
@@ -41,8 +42,12 @@ func newVersionsDiffCommand() *cobra.Command {
 	return report(r, "/versions/diff", func(p *terminal.Page, answer *wire.Diff) {
 		p.Linef("from %s to %s", answer.From, answer.To)
 		var text strings.Builder
-		printChanges(&text, answer.Changes)
+		changes := make([]rulediff.Change, len(answer.Changes))
+		for i, c := range answer.Changes {
+			changes[i] = c.Change
+		}
+		printChanges(&text, changes)
 		p.Text(text.String())
-		layOmitted(p, answer.Total-len(answer.Changes))
+		r.layRest(p, len(answer.Changes), answer.Total)
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/source/control"
 	"github.com/weir-ratelimit/weir/internal/source/history"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
 
@@ -29,7 +30,7 @@ type Config struct {
 	Limiter *limiter.Limiter
 	Control *control.Store
 	History *history.History
-	Sealer  *insight.Sealer
+	Names   *naming.Namer
 	View    func(context.Context) insight.View
 	Store   func(context.Context) insight.StoreState
 	Checkup func(context.Context) []checkup.Finding
@@ -67,27 +68,29 @@ func (a *api) routes() []route {
 	return []route{
 		get("/whoami", a.whoami),
 		ask("/clients/lookup", a.lookUp),
+		change("/clients/reveal", a.reveal),
 		change("/clients/reset", a.reset),
 		change("/clients/grant", a.grant),
-		get("/entries", a.listEntries, "kind", "domain", "limit", "offset"),
+		list("/entries", a.listEntries, "kind", "domain"),
 		change("/entries", a.addEntries),
 		change("/entries/remove", a.removeEntries),
 		get("/entries/export", a.export, "domain"),
-		get("/bans", a.listBans, "domain", "limit"),
+		list("/bans", a.listBans, "domain"),
 		change("/bans/lift", a.liftBans),
 		get("/traffic", a.traffic),
-		get("/top", a.top, "by", "domain", "limit"),
-		get("/tenants", a.tenants, "domain", "limit"),
-		get("/unmatched", a.unmatched, "domain", "limit"),
-		get("/shadow", a.shadow, "domain", "limit"),
-		get("/refusals", a.refusals, "domain", "limit"),
-		get("/rules", a.rules, "domain"),
+		list("/top", a.top, "by", "domain"),
+		list("/tenants", a.tenants, "domain"),
+		list("/unmatched", a.unmatched, "domain"),
+		list("/shadow", a.shadow, "domain"),
+		list("/refusals", a.refusals, "domain"),
+		list("/rules", a.rules, "domain"),
 		get("/replicas", a.replicas),
 		get("/versions", a.versions),
-		get("/versions/diff", a.diff, "from", "to", "limit"),
+		list("/versions/diff", a.diff, "from", "to"),
 		change("/versions/rollback", a.rollBack),
 		get("/store", a.store),
-		get("/audit", a.audit, "limit"),
+		list("/audit", a.audit),
+		list("/audit/items", a.auditItems, "record"),
 	}
 }
 

@@ -19,7 +19,7 @@ func TestAnIncidentUsesEveryRoute(t *testing.T) {
 	r := start(t, config(t, server.AdminConfig{}))
 	routes, _ := admin.Routes()
 	for route := range routes { // lists with nothing in them must fit their schemas too
-		if strings.HasPrefix(route, "GET") && route != "GET /versions/diff" {
+		if strings.HasPrefix(route, "GET") && route != "GET /versions/diff" && route != "GET /audit/items" {
 			r.call(http.StatusOK, route, "")
 		}
 	}
@@ -46,6 +46,9 @@ func TestAnIncidentUsesEveryRoute(t *testing.T) {
 	equal(t, "hours that an override lasts", time.Until(raised.Expires).Round(time.Hour), 24*time.Hour)
 	equal(t, "entries after one replaced another", ok[wire.Entries](r, "GET /entries?kind=override,grant", "").Total, 1)
 	equal(t, "passed after the override", r.spend(10, "api_key", secret), 10)
+
+	r.reveal(`"ref":"` + ref + `"`)
+	equal(t, "items of the reveal", ok[wire.AuditItems](r, "GET /audit/items?record="+ok[wire.Audit](r, "GET /audit", "").Records[0].ID, "").Total, 1)
 
 	rollBack(r)
 	contains(t, r.call(http.StatusOK, "GET /audit", ""), `"author":"local"`, "sk_l...", "our fault", "goodwill", "they fixed it", "an override instead", "a bad deploy")

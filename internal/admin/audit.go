@@ -3,6 +3,8 @@ package admin
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -23,8 +25,25 @@ func (a *api) record(ctx context.Context, c call, r control.Record) error {
 }
 
 func (a *api) audit(ctx context.Context, c call) (wire.Audit, error) {
-	records, err := a.Control.Audit(ctx, c.rows)
-	return wire.Audit{Records: each(records, recordOf)}, err
+	records, err := a.Control.Audit(ctx, 0)
+	records = where(records, func(r control.Record) bool {
+		return c.search.FindsText(append([]string{r.Author, r.Action, r.Reason}, r.Details...)...)
+	})
+	return wire.Audit{Records: page(c, records, recordOf), Total: len(records)}, err
+}
+
+func (a *api) auditItems(ctx context.Context, c call) (wire.AuditItems, error) {
+	records, err := a.Control.Audit(ctx, 0)
+	if err != nil {
+		return wire.AuditItems{}, err
+	}
+	for _, r := range records {
+		if record := recordOf(r); record.ID == c.Get("record") {
+			items := where(record.Items, func(item wire.AuditItem) bool { return c.search.FindsText(item.What) })
+			return wire.AuditItems{Items: page(c, items, same), Total: len(items), Unnamed: r.Count - len(r.Details)}, nil
+		}
+	}
+	return wire.AuditItems{}, fail(http.StatusNotFound, "the audit log has no record %s; give an `id` from it as `record`", quoted(c.Get("record")))
 }
 
 func recordOf(r control.Record) wire.AuditRecord {
@@ -35,5 +54,10 @@ func recordOf(r control.Record) wire.AuditRecord {
 	if r.Domain != "" {
 		what = r.Domain + ": " + what
 	}
-	return wire.AuditRecord{Time: r.Time, Author: r.Author, Action: r.Action, What: what, Reason: r.Reason}
+	return wire.AuditRecord{
+		ID: strconv.FormatInt(r.Time.UnixNano(), 36), Time: r.Time, Author: r.Author, Action: r.Action, What: what, Reason: r.Reason, Count: r.Count,
+		Items: each(r.Details, func(detail string) wire.AuditItem {
+			return wire.AuditItem{Subject: wire.Subject{Domain: r.Domain}, What: detail}
+		}),
+	}
 }

@@ -14,12 +14,14 @@ import (
 )
 
 func (a *api) listBans(_ context.Context, c call) (wire.Bans, error) {
-	all := where(a.Limiter.Bans(), func(b limiter.Ban) bool { return c.inDomain(b.Domain) })
-	return wire.Bans{Bans: page(c, all, banOf), Total: len(all)}, nil
+	all := where(a.Limiter.Bans(), func(b limiter.Ban) bool {
+		return c.inDomain(b.Domain) && c.search.FindsText(a.banOf(b).Client, b.ID, b.Limit)
+	})
+	return wire.Bans{Bans: page(c, all, a.banOf), Total: len(all)}, nil
 }
 
 // banOf gives no ref, as a ban keeps only masked values.
-func banOf(b limiter.Ban) wire.Ban {
+func (*api) banOf(b limiter.Ban) wire.Ban {
 	who := wire.Subject{Domain: b.Domain, Client: descriptor.Format(b.Entries)}
 	return wire.Ban{ID: b.ID, Subject: who, Limit: b.Limit, Until: b.Until, Level: b.Repeat}
 }
@@ -39,7 +41,7 @@ func (a *api) liftBans(ctx context.Context, c call, in wire.RemoveRequest) (wire
 	}
 	if in.DryRun {
 		return wire.Removed{Removed: len(ids), Preview: wire.Preview{DryRun: true, Effects: each(ids, func(id string) wire.Effect {
-			b := banOf(bans[id])
+			b := a.banOf(bans[id])
 			return wire.Effect{Subject: b.Subject, Limit: b.Limit, Before: "banned", After: "not banned", Note: "what is spent stays spent"}
 		})}}, nil
 	}
@@ -50,7 +52,7 @@ func (a *api) liftBans(ctx context.Context, c call, in wire.RemoveRequest) (wire
 			failed = fmt.Errorf("the store confirmed only %d of %d liftings; try the rest again: %w", i, len(ids), err)
 			break
 		}
-		b := banOf(bans[id])
+		b := a.banOf(bans[id])
 		lifted.Details = append(lifted.Details, b.Client+" limit "+b.Limit)
 	}
 	if len(lifted.Details) > 0 {

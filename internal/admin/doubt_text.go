@@ -9,13 +9,14 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/weir-ratelimit/weir/internal/text/address"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 // The doubts here are about a value's text alone. They never quote it, because it may be a secret.
 
 var (
-	maskedName        = regexp.MustCompile(`(\.\.\.|…)(#[0-9a-f]{6})?$|\.\.\.#[0-9a-f]{6}`)
+	maskedWithin      = regexp.MustCompile(`\.\.\.#[0-9a-f]{6}`)
 	trailingComment   = regexp.MustCompile(`\s(#|//)`)
 	spreadsheetNumber = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
 	dottedNumbers     = regexp.MustCompile(`^\d+(\.\d*){3,}([/:-].*)?$`)
@@ -52,7 +53,7 @@ func invisibleDoubt(d *rules.Domain, e rules.Entry) string {
 }
 
 func maskDoubt(_ *rules.Domain, e rules.Entry) string {
-	if maskedName.MatchString(e.Value) {
+	if naming.IsMasked(e.Value) || maskedWithin.MatchString(e.Value) {
 		return "the value is a masked name, which no client sends; give the whole value, or its row's ref"
 	}
 	return ""

@@ -26,7 +26,9 @@ func (a *api) listEntries(ctx context.Context, c call) (wire.Entries, error) {
 		}
 	}
 	r := a.newReview(ctx)
-	all := where(r.entries(), func(e control.Entry) bool { return c.inDomain(e.Domain) && slices.Contains(kinds, string(e.Kind)) })
+	all := where(r.entries(), func(e control.Entry) bool {
+		return c.inDomain(e.Domain) && slices.Contains(kinds, string(e.Kind)) && (c.search == nil || c.search.FindsText(a.entryOf(e).Client, e.ID, e.Reason, e.Author))
+	})
 	slices.Reverse(all)
 	rows := page(c, all, a.entryOf)
 	r.markRivals(rows)
@@ -85,7 +87,7 @@ func (a *api) entryOf(e control.Entry) wire.Entry {
 		if d := a.Limiter.Rules().Domain(e.Domain); d != nil {
 			e.Value = control.ItemAsRead(d.Keys[e.Key], e.Value)
 		}
-		out.Subject = a.subjectAsGiven(e.Domain, []rules.Entry{{Key: e.Key, Value: e.Value}})
+		out.Subject = subjectNamed(a.Names.AsWritten(e.Domain, []rules.Entry{{Key: e.Key, Value: e.Value}}))
 	}
 	switch e.Kind {
 	case control.Whitelist:

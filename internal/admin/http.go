@@ -20,6 +20,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/source/control"
 	"github.com/weir-ratelimit/weir/internal/text/bounded"
 	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 )
 
 const (
@@ -28,6 +29,7 @@ const (
 	// maxBodyTokens is more than maxRows entries have, with every field given.
 	maxBodyTokens = 50 * maxRows
 	defaultRows   = 100
+	maxSearch     = 4096 // bytes
 	// patience bounds the wait for the stores.
 	patience = 10 * time.Second
 )
@@ -84,6 +86,7 @@ type call struct {
 	url.Values
 	domain       string
 	rows, offset int
+	search       *naming.Search // nil finds every row
 }
 
 // inDomain reports whether the call asks for a domain's rows.
@@ -115,6 +118,7 @@ func same[T any](one T) T { return one }
 type route struct {
 	method, path string
 	params       []string
+	searchable   bool
 	writes       bool
 	serve        func(context.Context, call, io.Reader) (any, error)
 }
@@ -122,6 +126,13 @@ type route struct {
 func get[Out any](path string, serve func(context.Context, call) (Out, error), params ...string) route {
 	return route{method: http.MethodGet, path: path, params: params,
 		serve: func(ctx context.Context, c call, _ io.Reader) (any, error) { return serve(ctx, c) }}
+}
+
+// list is a route whose rows can be searched and paged.
+func list[Out any](path string, serve func(context.Context, call) (Out, error), params ...string) route {
+	r := get(path, serve, append(params, "limit", "offset")...)
+	r.searchable = true
+	return r
 }
 
 // ask is a route that takes a body and changes nothing.
@@ -174,6 +185,9 @@ func (a *api) answer(rt route, r *http.Request) (any, error) {
 	if err := c.readParams(rt.params); err != nil {
 		return nil, err
 	}
+	if c.search, err = a.readSearch(r.Header, rt.searchable); err != nil {
+		return nil, err
+	}
 	// A change runs to its end, audit record included, even if its caller leaves.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
 	defer cancel()
@@ -182,6 +196,9 @@ func (a *api) answer(rt route, r *http.Request) (any, error) {
 
 func (c *call) readParams(known []string) (err error) {
 	for name := range c.Values {
+		if name == "search" {
+			return invalid("send the search in the header %s, which keeps keys out of URLs", wire.SearchHeader)
+		}
 		if !slices.Contains(known, name) {
 			return invalid("the parameter %s is unknown; this route takes %v", quoted(name), known)
 		}
@@ -198,6 +215,20 @@ func (c *call) readParams(known []string) (err error) {
 		}
 	}
 	return nil
+}
+
+// readSearch takes the text from a header, as it may be a client's key, and proxies log URLs.
+func (a *api) readSearch(header http.Header, searchable bool) (*naming.Search, error) {
+	text, err := url.PathUnescape(header.Get(wire.SearchHeader))
+	switch {
+	case err != nil:
+		return nil, invalid("the header %s must be percent-encoded; write a %% as %%25", wire.SearchHeader)
+	case len(text) > maxSearch:
+		return nil, invalid("the search has %d bytes; shorten it to %d", len(text), maxSearch)
+	case text != "" && !searchable:
+		return nil, invalid("this route cannot be searched; leave the header %s out", wire.SearchHeader)
+	}
+	return a.Names.Search(text), nil
 }
 
 func decode(body io.Reader, into any) error {

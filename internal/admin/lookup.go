@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/engine/penalty"
-	"github.com/weir-ratelimit/weir/internal/source/control"
 	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/internal/tools/explain"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
@@ -16,67 +15,92 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
+// An inspection is what one imagined request would meet.
+type inspection struct {
+	request limiter.Request
+	limiter.Decision
+	traces []*rules.Trace // of each descriptor
+}
+
+func (a *api) inspectRequest(ctx context.Context, req limiter.Request) inspection {
+	in := inspection{request: req, Decision: a.Limiter.Inspect(ctx, req)}
+	if in.Domain != nil { // a reload may just have removed it
+		in.traces = each(req.Descriptors, func(sent limiter.Descriptor) *rules.Trace { return in.Domain.Trace(sent.Entries) })
+	}
+	return in
+}
+
 func (a *api) lookUp(ctx context.Context, _ call, in wire.LookupRequest) (wire.Lookup, error) {
-	req, err := a.request(in.Client)
+	who, err := a.unmask(ctx, in.Client)
+	if err != nil {
+		return wire.Lookup{}, err
+	}
+	req, err := a.request(who)
 	if err != nil {
 		return wire.Lookup{}, err
 	}
 	req.Cost = in.Cost
-	d := a.Limiter.Inspect(ctx, req)
+	asked := a.inspectRequest(ctx, req)
+	others, unseen := a.inspectOtherRequests(ctx, asked)
 	out := wire.Lookup{
-		Domain: req.Domain, Allowed: d.Allowed(), Reason: d.Reason.String(), Summary: summary(&d),
-		Buckets: []wire.Bucket{}, Bans: []wire.Ban{}, Explanation: explain.Request(ctx, a.Limiter.Rules(), req),
+		Domain: req.Domain, Allowed: asked.Allowed(), Reason: asked.Reason.String(), Summary: summary(&asked.Decision),
+		Descriptors: each(req.Descriptors, func(sent limiter.Descriptor) wire.Subject { return a.subject(req.Domain, sent.Entries) }),
+		Parts:       a.partsOf(req), Explanation: a.explain(ctx, asked), Unseen: each(unseen, same),
+		Buckets: []wire.Bucket{}, OtherBuckets: []wire.Bucket{}, Bans: []wire.Ban{},
+		Entries: a.entriesBearingOn(a.newReview(ctx), asked, others),
 	}
-	var traces []*rules.Trace
-	for i, sent := range req.Descriptors {
-		out.Descriptors = append(out.Descriptors, a.subject(req.Domain, sent.Entries))
-		seen := sent.Entries
-		if d.Domain != nil {
-			traces = append(traces, d.Domain.Trace(sent.Entries))
-			seen = traces[i].Entries
-		}
-		if explained := out.Explanation.Descriptors; i < len(explained) {
-			explained[i].Sent, explained[i].Seen = a.masked(sent.Entries), a.masked(seen)
-		}
+	listed := listedBuckets{}
+	for i := range asked.Outcomes {
+		listed.add(&asked.Outcomes[i])
+		out.Buckets = append(out.Buckets, a.bucketOf(asked, &asked.Outcomes[i]))
 	}
-	bans := a.Limiter.Bans()
-	for i := range d.Outcomes {
-		o := &d.Outcomes[i]
-		b := bucketOf(o)
-		b.Subject, b.Binding = a.subject(req.Domain, leadingTo(req, o)), o == d.Binding
-		out.Buckets = append(out.Buckets, b)
-		id := penalty.ID(o.Key)
-		if at := slices.IndexFunc(bans, func(b limiter.Ban) bool { return b.ID == id }); at >= 0 {
-			ban := banOf(bans[at])
-			ban.Subject = b.Subject
-			out.Bans, bans = append(out.Bans, ban), slices.Delete(bans, at, at+1)
-		}
-	}
-	out.Entries = a.entriesBearingOn(a.newReview(ctx), req, &d, traces)
+	a.addOtherBuckets(&out, others, listed)
+	out.Bans = a.bansOf(append([]inspection{asked}, others...))
 	return out, nil
 }
 
-// entriesBearingOn returns the entries that decide a request, and the overrides that would if others did not hold.
-func (a *api) entriesBearingOn(r *review, req limiter.Request, d *limiter.Decision, traces []*rules.Trace) []wire.Entry {
-	var met []meeting
-	if domain := r.rules.Domain(req.Domain); domain != nil && len(d.Outcomes) > 0 {
-		for _, sent := range req.Descriptors {
-			met = append(met, meetings(domain, sent.Entries)...)
+func (a *api) explain(ctx context.Context, in inspection) *explain.Explanation {
+	domain, explained := in.request.Domain, explain.Request(ctx, a.Limiter.Rules(), in.request)
+	for i := range explained.Descriptors {
+		sent := in.request.Descriptors[i].Entries
+		seen := sent
+		if i < len(in.traces) {
+			seen = in.traces[i].Entries
+		}
+		explained.Descriptors[i].Sent, explained.Descriptors[i].Seen = a.Names.Text(domain, sent), a.Names.Text(domain, seen)
+	}
+	return explained
+}
+
+func (a *api) partsOf(req limiter.Request) (parts []wire.Part) {
+	for _, sent := range req.Descriptors {
+		for _, e := range sent.Entries {
+			part := wire.Part{Subject: a.subject(req.Domain, []rules.Entry{e}), Key: e.Key, Masked: a.Names.Value(req.Domain, e.Key, e.Value) != e.Value}
+			if !slices.Contains(parts, part) {
+				parts = append(parts, part)
+			}
 		}
 	}
-	rows := []wire.Entry{}
-	for _, e := range r.entries() {
-		var reached []meeting
-		if e.Kind == control.Override {
-			reached = r.reachAmong(e, met)
-		}
-		if len(reached) > 0 || e.Domain == req.Domain && bearsOn(e, d, traces) {
-			row := a.entryOf(e)
-			r.markOutranked(&row, reached)
-			rows = append(rows, row)
+	return parts
+}
+
+// bansOf names each ban by the request that meets it, as a ban may have kept only masked values.
+func (a *api) bansOf(inspections []inspection) []wire.Ban {
+	clients := map[string]wire.Subject{} // by the id that a ban would have
+	for _, in := range inspections {
+		for i := range in.Outcomes {
+			clients[penalty.ID(in.Outcomes[i].Key)] = a.subject(in.request.Domain, leadingTo(in.request, &in.Outcomes[i]))
 		}
 	}
-	return rows
+	bans := []wire.Ban{}
+	for _, b := range a.Limiter.Bans() {
+		if who, ok := clients[b.ID]; ok {
+			ban := a.banOf(b)
+			ban.Subject = who
+			bans = append(bans, ban)
+		}
+	}
+	return bans
 }
 
 // leadingTo returns the entries that lead to an outcome's limit.
@@ -85,12 +109,13 @@ func leadingTo(req limiter.Request, o *limiter.Outcome) []rules.Entry {
 	return entries[:min(o.Depth, len(entries))]
 }
 
-func bucketOf(o *limiter.Outcome) wire.Bucket {
+func (a *api) bucketOf(in inspection, o *limiter.Outcome) wire.Bucket {
 	l := o.Limit
 	b := wire.Bucket{
+		Subject: a.subject(in.request.Domain, leadingTo(in.request, o)), Binding: o == in.Binding,
 		Descriptor: o.Descriptor, Limit: l.Label, Rate: ruletext.Rate(l), Algorithm: l.Algorithm.String(),
-		Position: l.Position.String(), Capacity: l.Capacity(), Remaining: o.Remaining,
-		Exceeded: o.Exceeded, Shadow: l.Shadow, Degraded: o.Degraded, Overrides: each(l.Overrides, same),
+		Position: l.Position.String(), Capacity: l.Capacity(), Remaining: o.Remaining, Debt: debtOf(o),
+		Exceeded: o.Exceeded, Banned: o.Banned, Shadow: l.Shadow, Degraded: o.Degraded, Overrides: each(l.Overrides, same),
 		RetryAfterSeconds: o.RetryAfter.Seconds(), FullAfterSeconds: o.FullAfter.Seconds(),
 	}
 	if o.RetryAfter == bucket.Never {
@@ -99,27 +124,23 @@ func bucketOf(o *limiter.Outcome) wire.Bucket {
 	return b
 }
 
-// bearsOn reports whether an entry changed one of the limits, or chose a list or a tier.
-func bearsOn(e control.Entry, d *limiter.Decision, traces []*rules.Trace) bool {
-	is := func(item *rules.Item, group string) bool { // the files' items have a position
-		return item != nil && item.Position.Line == 0 && item.Group == group && item.Value == control.ItemAsRead(d.Domain.Keys[e.Key], e.Value)
-	}
-	return slices.ContainsFunc(d.Outcomes, func(o limiter.Outcome) bool { return slices.Contains(o.Limit.Overrides, e.ID) }) ||
-		slices.ContainsFunc(traces, func(t *rules.Trace) bool {
-			return e.Kind == control.Tier && is(t.Member, e.Tier) ||
-				e.Kind == control.Whitelist && t.Listing == rules.Whitelisted && is(t.Listed, e.Key) ||
-				e.Kind == control.Blacklist && t.Listing == rules.Blacklisted && is(t.Listed, e.Key)
-		})
-}
+func debtOf(o *limiter.Outcome) int64 { return max(o.Spent-o.Limit.Capacity(), 0) }
 
 func summary(d *limiter.Decision) string {
+	if d.Allowed() {
+		return "Allowed: " + cause(d) + "."
+	}
+	return "Refused: " + cause(d) + "."
+}
+
+func cause(d *limiter.Decision) string {
 	switch d.Reason {
 	case limiter.NoLimit:
-		return "Allowed: no enforced limit applies."
+		return "no enforced limit applies"
 	case limiter.Whitelisted:
-		return "Allowed: it is on the whitelist."
+		return "it is on the whitelist"
 	case limiter.Blacklisted:
-		return "Refused: it is on the blacklist."
+		return "it is on the blacklist"
 	}
 	o := d.Binding
 	limit := fmt.Sprintf("%s (%s)", o.Limit.Label, ruletext.Rate(o.Limit))
@@ -127,15 +148,17 @@ func summary(d *limiter.Decision) string {
 	wait = (wait + time.Second - 1).Truncate(time.Second)
 	switch {
 	case d.Reason == limiter.Banned:
-		return fmt.Sprintf("Refused: banned for %v more, after too many refusals by %s.", wait, limit)
+		return fmt.Sprintf("banned for %v more, after too many refusals by %s", wait, limit)
 	case d.Reason == limiter.Unavailable:
-		return fmt.Sprintf("Refused: the store does not answer, and %s then denies.", limit)
+		return fmt.Sprintf("the store does not answer, and %s then denies", limit)
 	case d.Allowed() && o.Remaining < 0:
-		return fmt.Sprintf("Allowed: the store does not answer, and %s then allows.", limit)
+		return fmt.Sprintf("the store does not answer, and %s then allows", limit)
 	case d.Allowed():
-		return fmt.Sprintf("Allowed: %d of %d left in %s.", o.Remaining, o.Limit.Capacity(), limit)
+		return fmt.Sprintf("%d of %d left in %s", o.Remaining, o.Limit.Capacity(), limit)
+	case helps && debtOf(o) > 0:
+		return fmt.Sprintf("over the limit %s, with a debt of %d; a retry passes in %v", limit, debtOf(o), wait)
 	case helps:
-		return fmt.Sprintf("Refused: over the limit %s; a retry passes in %v.", limit, wait)
+		return fmt.Sprintf("over the limit %s; a retry passes in %v", limit, wait)
 	}
-	return fmt.Sprintf("Refused: the cost is more than %s ever allows.", limit)
+	return fmt.Sprintf("the cost is more than %s ever allows", limit)
 }

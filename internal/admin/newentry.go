@@ -108,7 +108,7 @@ func (a *api) fillItem(e *control.Entry, in wire.NewEntry, d *rules.Domain, entr
 	case (in.Value == "") == (in.Ref == ""):
 		return invalid("give either a value or a ref")
 	case in.Ref != "":
-		picked, err := a.pickEntry(entries, e.Key)
+		picked, err := a.pickEntry(d.Name, entries, e.Key)
 		e.Key, e.Value = picked.Key, literal(d, picked)
 		return err
 	case e.Key == "":

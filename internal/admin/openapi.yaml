@@ -31,6 +31,14 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Lookup"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /clients/reveal:
+    post:
+      operationId: reveal
+      summary: A client's values whole; needs a read-write token, and goes into the audit log
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RevealRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Revealed"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /clients/reset:
     post:
       operationId: reset
@@ -55,7 +63,8 @@ paths:
         - {name: kind, in: query, schema: {type: string}, description: "Only these kinds, with commas between"}
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
-        - {name: offset, in: query, schema: {type: integer}, description: Rows to skip}
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Entries"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -90,6 +99,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Bans"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -116,6 +127,8 @@ paths:
         - {name: by, in: query, schema: {type: string, enum: [consumed, refused, closest], default: consumed}, description: The order}
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -126,6 +139,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ranking"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -136,6 +151,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Unmatched"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -146,6 +163,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Shadow"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -156,6 +175,8 @@ paths:
       parameters:
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Refusals"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -163,8 +184,12 @@ paths:
     get:
       operationId: rules
       summary: The rule tree, with hits
+      description: A page is nodes in the order of the files, with the nodes above them. Without `limit` it has 5000.
       parameters:
         - $ref: "#/components/parameters/domain"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -190,6 +215,8 @@ paths:
         - {name: from, in: query, schema: {type: string}, description: "A hash or its start; by default the version before `to`"}
         - {name: to, in: query, schema: {type: string}, description: A hash or its start; by default the version in force}
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Diff"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -214,8 +241,22 @@ paths:
       summary: Who changed what, and why
       parameters:
         - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /audit/items:
+    get:
+      operationId: auditItems
+      summary: All that one change touched
+      parameters:
+        - {name: record, in: query, required: true, schema: {type: string}, description: The record's id}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/search"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AuditItems"}}}}
         default: {$ref: "#/components/responses/Failure"}
   /openapi.yaml:
     get:
@@ -230,6 +271,12 @@ components:
   parameters:
     domain: {name: domain, in: query, schema: {type: string}, description: Only this domain}
     limit: {name: limit, in: query, schema: {type: integer}, description: "The most rows to return, from 1 to 1000; 100 by default"}
+    offset: {name: offset, in: query, schema: {type: integer}, description: Rows to skip}
+    search:
+      name: Weir-Search
+      in: header
+      schema: {type: string}
+      description: "Only the rows with this whole value, fingerprint, masked name or visible text; percent-encoded, and at most 4096 bytes"
   responses:
     Failure:
       description: 400, 401, 403, 404, 405, 413, 415, or 503 when a store did not answer
@@ -290,7 +337,7 @@ components:
     Lookup:
       description: A Lookup says what a client's next request would meet.
       type: object
-      required: [domain, allowed, reason, summary, descriptors, buckets, explanation, entries, bans]
+      required: [domain, allowed, reason, summary, descriptors, buckets, explanation, entries, bans, other_buckets, unseen, refused_elsewhere, parts]
       properties:
         domain: {type: string}
         allowed: {type: boolean}
@@ -299,8 +346,40 @@ components:
         descriptors: {type: array, items: {$ref: "#/components/schemas/Subject"}}
         buckets: {type: array, items: {$ref: "#/components/schemas/Bucket"}}
         explanation: {$ref: "#/components/schemas/Explanation", description: what the rules do while every bucket is full}
-        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: the run-time entries that bear on the request}
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: "the run-time entries that bear on the request, or on the other buckets"}
         bans: {type: array, items: {$ref: "#/components/schemas/Ban"}}
+        other_buckets: {type: array, items: {$ref: "#/components/schemas/Bucket"}, description: "that the same client meets in requests with more entries"}
+        unseen: {type: array, items: {type: string}, description: why the client may have buckets that are not listed}
+        refused_elsewhere: {type: boolean, description: "one of the other buckets refuses, or is banned"}
+        parts: {type: array, items: {$ref: "#/components/schemas/Part"}, description: "each entry of the descriptors by itself"}
+    Part:
+      description: "A Part is one entry of a descriptor, as a client of its own."
+      type: object
+      required: [domain, client, ref, key, masked]
+      properties:
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
+        key: {type: string}
+        masked: {type: boolean, description: its value is not shown whole}
+    RevealRequest:
+      description: "A RevealRequest asks for the values behind a ref or a masked name."
+      type: object
+      required: [reason]
+      properties:
+        domain: {type: string, description: "not needed with a ref, or if the rules have only one"}
+        descriptors: {type: array, items: {type: string}, description: "one, with masked values"}
+        ref: {type: string, description: from any row that names a client}
+        reason: {type: string}
+    Revealed:
+      description: "Revealed is a client with its values whole."
+      type: object
+      required: [domain, client, ref, descriptor]
+      properties:
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
+        descriptor: {type: string}
     Subject:
       description: A Subject is a client as output shows it.
       type: object
@@ -308,15 +387,15 @@ components:
       properties:
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
     Bucket:
       description: A Bucket is how one limit stands for one client. Its ref names the entries down to the limit.
       type: object
-      required: [domain, client, ref, descriptor, limit, rate, algorithm, position, capacity, remaining, exceeded, binding, shadow, degraded, retry_after_seconds, full_after_seconds, overrides]
+      required: [domain, client, ref, descriptor, limit, rate, algorithm, position, capacity, remaining, exceeded, binding, shadow, degraded, retry_after_seconds, full_after_seconds, overrides, debt, banned]
       properties:
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
         descriptor: {type: integer, description: the index of the descriptor that met it}
         limit: {type: string, description: its name or label}
         rate: {type: string, description: "in force, such as 100/minute"}
@@ -331,6 +410,8 @@ components:
         retry_after_seconds: {type: number, description: "0 if there is room, -1 if waiting does not help"}
         full_after_seconds: {type: number}
         overrides: {type: array, items: {type: string}, description: the ids of the overrides and grants that changed it}
+        debt: {type: integer, description: "tokens spent beyond the capacity, which must be earned back first"}
+        banned: {type: boolean}
     ResetRequest:
       description: A ResetRequest fills a client's buckets.
       type: object
@@ -375,7 +456,7 @@ components:
         id: {type: string}
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
         limit: {type: string}
         until: {type: string, format: date-time}
         level: {type: integer, description: "1 for a first ban, and one more with each repeat"}
@@ -440,7 +521,7 @@ components:
         kind: {type: string, description: "override, grant, whitelist, blacklist, tier or rollback"}
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
         summary: {type: string, description: "what it does, in a few words"}
         limit: {type: string}
         rate: {type: string}
@@ -483,19 +564,40 @@ components:
     AuditRecord:
       description: An AuditRecord is one change.
       type: object
-      required: [time, author, action, what, reason]
+      required: [time, author, action, what, reason, id, count, items]
       properties:
         time: {type: string, format: date-time}
         author: {type: string}
-        action: {type: string, description: "add, remove, change (both), reset, lift or restore"}
-        what: {type: string, description: masked}
+        action: {type: string, description: "add, remove, change (both), reset, lift, reveal or restore"}
+        what: {type: string, description: "the items in one line, masked"}
         reason: {type: string}
-    Audit:
-      description: "Audit is the latest changes, newest first."
+        id: {type: string}
+        count: {type: integer, description: of the things that it touched}
+        items: {type: array, items: {$ref: "#/components/schemas/AuditItem"}, description: "the first 20 of those, or of those that a search finds"}
+    AuditItem:
+      description: "An AuditItem is one thing that a change touched. Its client is empty if it has none, or if the record did not keep it."
       type: object
-      required: [records]
+      required: [domain, client, ref, what]
+      properties:
+        domain: {type: string}
+        client: {type: string, description: "its descriptor, masked"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
+        what: {type: string, description: what was done to the client}
+    Audit:
+      description: "Audit is a page of the changes, newest first."
+      type: object
+      required: [records, total]
       properties:
         records: {type: array, items: {$ref: "#/components/schemas/AuditRecord"}}
+        total: {type: integer}
+    AuditItems:
+      description: "AuditItems are a page of one record's items."
+      type: object
+      required: [items, total, unnamed]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/AuditItem"}}
+        total: {type: integer}
+        unnamed: {type: integer, description: "further things that the change touched, and that the log does not name"}
     Traffic:
       description: Traffic is the requests of all replicas.
       type: object
@@ -522,7 +624,7 @@ components:
       properties:
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
         limit: {type: string}
         allowed: {type: integer}
         refused: {type: integer, description: "for a shadow limit: would have been"}
@@ -530,12 +632,14 @@ components:
     Ranking:
       description: "A Ranking is clients or tenants, across replicas."
       type: object
-      required: [window_seconds, sampled, partial, rows]
+      required: [window_seconds, sampled, partial, rows, total, truncated]
       properties:
         window_seconds: {type: number, description: how far back the counts go}
         sampled: {type: boolean, description: the counts are estimates}
         partial: {type: boolean, description: some replicas could not be asked}
         rows: {type: array, items: {$ref: "#/components/schemas/Usage"}}
+        total: {type: integer}
+        truncated: {type: boolean, description: "only the highest are kept, so a client that is missing may still have traffic"}
     Shape:
       description: A Shape is the keys of descriptors that met no rule.
       type: object
@@ -560,11 +664,12 @@ components:
     Unmatched:
       description: "Unmatched is the shapes, commonest first, with the expected ones after all others."
       type: object
-      required: [shapes, non_addresses]
+      required: [shapes, non_addresses, total]
       properties:
         shapes: {type: array, items: {$ref: "#/components/schemas/Shape"}}
         non_addresses: {type: array, items: {$ref: "#/components/schemas/NonAddress"}}
         partial: {type: boolean, description: some replicas could not be asked}
+        total: {type: integer, description: of the shapes}
     ShadowLimit:
       description: A ShadowLimit is what one shadow limit would have done.
       type: object
@@ -578,12 +683,13 @@ components:
     Shadow:
       description: Shadow is the shadow limits.
       type: object
-      required: [limits]
+      required: [limits, total]
       properties:
         limits: {type: array, items: {$ref: "#/components/schemas/ShadowLimit"}}
         window_seconds: {type: number, description: how far back the counts go}
         sampled: {type: boolean, description: the counts are estimates}
         partial: {type: boolean, description: some replicas could not be asked}
+        total: {type: integer}
     Refusal:
       description: A Refusal is one refused request.
       type: object
@@ -592,21 +698,22 @@ components:
         time: {type: string, format: date-time}
         domain: {type: string}
         client: {type: string, description: "its descriptor, masked"}
-        ref: {type: string, description: "stands for it in requests; empty in the list of bans, and for a very long descriptor"}
+        ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
         limit: {type: string}
         reason: {type: string}
         replica: {type: string}
     Refusals:
       description: "Refusals are a sample, newest first."
       type: object
-      required: [refusals]
+      required: [refusals, total]
       properties:
         refusals: {type: array, items: {$ref: "#/components/schemas/Refusal"}}
         partial: {type: boolean, description: some replicas could not be asked}
+        total: {type: integer}
     Rules:
       description: "Rules are those in force on the replica that answers, with the hits of all replicas."
       type: object
-      required: [hash, domains]
+      required: [hash, domains, total]
       properties:
         hash: {type: string}
         domains: {type: array, items: {$ref: "#/components/schemas/Domain"}}
@@ -614,6 +721,7 @@ components:
         sampled: {type: boolean, description: the counts are estimates}
         partial: {type: boolean, description: some replicas could not be asked}
         reload_errors: {type: array, items: {type: string}, description: "why replicas rejected their latest rules, and keep earlier ones"}
+        total: {type: integer, description: "of the nodes in all domains that the search finds, which limit and offset count"}
     Domain:
       description: A Domain is one domain's rules. Its lists and tiers count the files' items only.
       type: object
@@ -626,7 +734,7 @@ components:
         whitelist: {type: integer}
         blacklist: {type: integer}
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
-        omitted: {type: integer, description: nodes left out of a very large tree}
+        omitted: {type: integer, description: "nodes that the search finds, and that are on other pages"}
     Node:
       description: "A Node is one item of `descriptors`."
       type: object
@@ -638,6 +746,7 @@ components:
         cost: {type: integer}
         limits: {type: array, items: {$ref: "#/components/schemas/Limit"}}
         children: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        clients: {type: array, items: {$ref: "#/components/schemas/Subject"}, description: "the values in its name that are clients"}
     Limit:
       description: "A Limit is one item of a `rate_limit`. Its hits are those of the last few minutes."
       type: object
@@ -847,3 +956,4 @@ components:
         text: {type: string}
         file: {type: string, description: "the new one, except for what is removed"}
         line: {type: integer}
+        clients: {type: array, items: {$ref: "#/components/schemas/Subject"}, description: "those that its subject and text name"}

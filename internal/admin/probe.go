@@ -27,10 +27,24 @@ type prober struct {
 	choosesTier bool   // one of the entries decides the tier, so matching will insert it
 	probes      [][]rules.Entry
 	incomplete  bool // some ways were not followed
+
+	// A look-up wants only buckets that a client can really have, so it makes up no value.
+	exactly  bool
+	tier     string   // the client's
+	openKeys []string // the keys for which it would have had to
 }
 
 func probe(d *rules.Domain, entries []rules.Entry, label string) *prober {
-	p := &prober{domain: d, label: label}
+	return (&prober{domain: d, label: label}).start(entries)
+}
+
+// probeExactly completes a client's entries only with values that the rules spell out.
+func probeExactly(d *rules.Domain, entries []rules.Entry, tier string) *prober {
+	return (&prober{domain: d, exactly: true, tier: tier}).start(entries)
+}
+
+func (p *prober) start(entries []rules.Entry) *prober {
+	d := p.domain
 	p.choosesTier = slices.ContainsFunc(entries, func(e rules.Entry) bool { return e.Key == d.Tiers.From })
 	entries = where(descriptor.Normalize(d.Keys, entries), func(e rules.Entry) bool { return !p.choosesTier || e.Key != tierKey })
 	p.walk(d.Nodes, nil, entries)
@@ -39,15 +53,21 @@ func probe(d *rules.Domain, entries []rules.Entry, label string) *prober {
 
 func (p *prober) walk(nodes []*rules.Node, path, unplaced []rules.Entry) {
 	for _, n := range nodes {
-		if len(p.probes) == maxProbes {
+		if len(p.probes) >= maxProbes {
 			p.incomplete = true
 			return
 		}
-		if at := slices.IndexFunc(unplaced, n.Accepts); at >= 0 {
+		switch at := slices.IndexFunc(unplaced, n.Accepts); {
+		case at >= 0:
 			p.enter(n, append(slices.Clip(path), unplaced[at]), slices.Delete(slices.Clone(unplaced), at, at+1))
-		} else if n.Key == tierKey && p.choosesTier {
-			p.enter(n, path, unplaced)
-		} else if p.mayLeadOn(n, unplaced) {
+		case n.Key == tierKey && p.choosesTier:
+			if p.tier == "" || n.Accepts(rules.Entry{Key: tierKey, Value: p.tier}) {
+				p.enter(n, path, unplaced)
+			}
+		case !p.mayLeadOn(n, unplaced):
+		case p.exactly:
+			p.enterWithItsValues(n, path, unplaced)
+		default:
 			p.enterWithSample(n, path, unplaced)
 		}
 	}
@@ -71,6 +91,29 @@ func (p *prober) enterWithSample(n *rules.Node, path, unplaced []rules.Entry) {
 		sample.Value = cmp.Or(p.domain.Tiers.Default, anything)
 	}
 	p.enter(n, append(slices.Clip(path), sample), unplaced)
+}
+
+func (p *prober) enterWithItsValues(n *rules.Node, path, unplaced []rules.Entry) {
+	isText := (n.Selector.Kind == rules.Value || n.Selector.Kind == rules.Values) && !strings.Contains(n.Key, "*")
+	isOpen := !isText
+	for _, value := range n.Selector.Values {
+		_, _, isPattern := n.Ends(value)
+		switch {
+		case !isText || isPattern && !n.ShareThreshold:
+			isOpen = true
+		case len(p.probes) >= maxProbes:
+			p.incomplete = true
+		default:
+			p.enter(n, append(slices.Clip(path), rules.Entry{Key: n.Key, Value: value}), unplaced)
+		}
+	}
+	if isOpen && !slices.Contains(p.openKeys, n.Key) && hasAnyLimit(n) {
+		p.openKeys = append(p.openKeys, n.Key)
+	}
+}
+
+func hasAnyLimit(n *rules.Node) bool {
+	return len(n.Limits) > 0 || slices.ContainsFunc(n.Children, hasAnyLimit)
 }
 
 func (p *prober) enter(n *rules.Node, path, unplaced []rules.Entry) {

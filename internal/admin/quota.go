@@ -78,6 +78,8 @@ func (a *api) resetEffects(req limiter.Request, d limiter.Decision) (effects []w
 		effect := wire.Effect{Subject: a.subject(req.Domain, leadingTo(req, &o)), Limit: o.Limit.Label, Before: left(o.Remaining), After: left(o.Limit.Capacity())}
 		if o.Remaining < 0 || o.Degraded {
 			effect.Before = "unknown"
+		} else if debt := debtOf(&o); debt > 0 {
+			effect.Before = fmt.Sprintf("a debt of %d", debt)
 		}
 		if d.Reason == limiter.Banned {
 			effect.Note = "the client's ban stays until it is lifted"

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -77,9 +78,9 @@ func start(t *testing.T, cfg server.Config) *rig {
 }
 
 // send makes a request, with headers given as name, value, name, value.
-func send(t *testing.T, client *http.Client, method, url, body string, headers ...string) testenv.Response {
+func send(t *testing.T, client *http.Client, method, address, body string, headers ...string) testenv.Response {
 	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+	req, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))
 	must(t, err)
 	req.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(headers); i += 2 {
@@ -100,7 +101,7 @@ func (r *rig) call(status int, route, body string, headers ...string) string {
 	method, path, _ := strings.Cut(route, " ")
 	body = strings.ReplaceAll(body, "KEY", secret)
 	got := send(r.t, http.DefaultClient, method, "http://"+r.at.Admin+wire.Prefix+path, body, headers...)
-	if got.Status != status || strings.Contains(got.Body, secret) {
+	if got.Status != status || strings.Contains(got.Body, secret) && (path != "/clients/reveal" || status != http.StatusOK) {
 		r.t.Fatalf("%s: %d %s; want %d, and no key in full", route, got.Status, got.Body, status)
 	}
 	route, _, _ = strings.Cut(route, "?")
@@ -130,6 +131,19 @@ func (r *rig) spend(n int, key, value string) (passed int) {
 func (r *rig) lookUp(descriptor string) wire.Lookup {
 	r.t.Helper()
 	return ok[wire.Lookup](r, "POST /clients/lookup", `{"descriptors":["`+descriptor+`"]}`)
+}
+
+// search reads a list, or the rows of it that text finds.
+func search[T any](r *rig, path, text string) (answer T) {
+	r.t.Helper()
+	header := url.PathEscape(strings.ReplaceAll(text, "KEY", secret))
+	must(r.t, json.Unmarshal([]byte(r.call(http.StatusOK, "GET "+path, "", wire.SearchHeader, header)), &answer))
+	return answer
+}
+
+func (r *rig) reveal(client string) string {
+	r.t.Helper()
+	return ok[wire.Revealed](r, "POST /clients/reveal", `{"reason":"a ticket",`+client+`}`).Descriptor
 }
 
 func (r *rig) add(entries string) []wire.Entry {

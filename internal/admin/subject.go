@@ -6,32 +6,20 @@ import (
 	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
-	"github.com/weir-ratelimit/weir/internal/observe/insight"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 const maxDescriptors = 32 // in a request, and entries in each
 
-// masked writes a descriptor as output may show it.
-func (a *api) masked(entries []rules.Entry) string {
-	return descriptor.Masked(a.Control.Secret(), entries)
-}
-
-// subject names a client by its values after `keys`, so that all rows name it alike.
 func (a *api) subject(domain string, entries []rules.Entry) wire.Subject {
-	if len(entries) == 0 {
-		return wire.Subject{Domain: domain}
-	}
-	if d := a.Limiter.Rules().Domain(domain); d != nil {
-		entries = descriptor.Normalize(d.Keys, entries)
-	}
-	return a.subjectAsGiven(domain, entries)
+	return subjectNamed(a.Names.Name(domain, entries))
 }
 
-func (a *api) subjectAsGiven(domain string, entries []rules.Entry) wire.Subject {
-	return wire.Subject{Domain: domain, Client: a.masked(entries), Ref: a.Sealer.Seal(domain, entries)}
+func subjectNamed(n naming.Name) wire.Subject {
+	return wire.Subject{Domain: n.Domain, Client: n.Text, Ref: n.Ref}
 }
 
 // domain finds a domain of the rules in force, or without a name their only one.
@@ -53,9 +41,9 @@ func (a *api) domain(name string) (*rules.Domain, error) {
 func (a *api) resolve(who wire.Client) (*rules.Domain, [][]rules.Entry, error) {
 	var all [][]rules.Entry
 	if who.Ref != "" {
-		domain, entries, err := a.Sealer.Open(who.Ref)
+		domain, entries, err := a.Names.Open(who.Ref)
 		switch {
-		case errors.Is(err, insight.ErrBadRef):
+		case errors.Is(err, naming.ErrBadRef):
 			return nil, nil, invalid("%v", err)
 		case err != nil:
 			return nil, nil, err
@@ -95,13 +83,13 @@ func (a *api) request(who wire.Client) (limiter.Request, error) {
 }
 
 // pickEntry returns the entry with a key, or without a key the only one.
-func (a *api) pickEntry(entries []rules.Entry, key string) (rules.Entry, error) {
+func (a *api) pickEntry(domain string, entries []rules.Entry, key string) (rules.Entry, error) {
 	at := slices.IndexFunc(entries, func(e rules.Entry) bool { return e.Key == key || key == "" && len(entries) == 1 })
 	if at >= 0 {
 		return entries[at], nil
 	}
 	if key == "" {
-		return rules.Entry{}, invalid("the ref stands for %s; pick one entry as `key`", a.masked(entries))
+		return rules.Entry{}, invalid("the ref stands for %s; pick one entry as `key`", a.Names.Text(domain, entries))
 	}
-	return rules.Entry{}, invalid("the ref stands for %s, which has no key %s", a.masked(entries), quoted(key))
+	return rules.Entry{}, invalid("the ref stands for %s, which has no key %s", a.Names.Text(domain, entries), quoted(key))
 }

@@ -15,7 +15,9 @@ func (a *api) unmatched(ctx context.Context, c call) (wire.Unmatched, error) {
 	view, set := a.View(ctx), a.Limiter.Rules()
 	var surprising, expected []wire.Shape
 	var notAddresses []wire.NonAddress
-	for _, s := range where(view.Unmatched, func(s metrics.Shape) bool { return c.inDomain(s.Domain) }) {
+	for _, s := range where(view.Unmatched, func(s metrics.Shape) bool {
+		return c.inDomain(s.Domain) && c.search.FindsText(s.Domain, strings.Join(s.Keys, ", "))
+	}) {
 		keys := strings.Join(s.Keys, ", ")
 		shape := wire.Shape{Domain: s.Domain, UnknownDomain: s.UnknownDomain, Shape: keys, Count: s.Count, Since: s.Since}
 		switch {
@@ -31,6 +33,7 @@ func (a *api) unmatched(ctx context.Context, c call) (wire.Unmatched, error) {
 	return wire.Unmatched{
 		Shapes:       page(c, append(surprising, expected...), same),
 		NonAddresses: page(c, notAddresses, same),
+		Total:        len(surprising) + len(expected),
 		Partial:      view.Partial,
 	}, nil
 }

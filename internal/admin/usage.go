@@ -38,10 +38,15 @@ func (a *api) tenants(ctx context.Context, c call) (wire.Ranking, error) {
 }
 
 func ranking(c call, view insight.View, clients []insight.Client) wire.Ranking {
-	clients = where(clients, func(row insight.Client) bool { return c.inDomain(row.Domain) })
+	clients = where(clients, func(row insight.Client) bool { return c.finds(row.Subject, row.Limit) })
 	coverage := coverageOf(view)
 	coverage.Sampled = view.Sampled || view.Crowded
-	return wire.Ranking{Coverage: coverage, Rows: page(c, clients, usageOf)}
+	return wire.Ranking{Coverage: coverage, Rows: page(c, clients, usageOf), Total: len(clients)}
+}
+
+// finds reports whether the call asks for a row about this client, with these other texts.
+func (c call) finds(s insight.Subject, texts ...string) bool {
+	return c.inDomain(s.Domain) && c.search.FindsText(append(texts, s.Descriptor)...)
 }
 
 func coverageOf(view insight.View) wire.Coverage {
@@ -63,19 +68,25 @@ func subjectOf(s insight.Subject) wire.Subject {
 
 func (a *api) shadow(ctx context.Context, c call) (wire.Shadow, error) {
 	view := a.View(ctx)
-	limits := where(view.Rules, func(r insight.RuleHits) bool { return r.Shadow && c.inDomain(r.Domain) })
-	return wire.Shadow{Coverage: coverageOf(view), Limits: page(c, limits, func(r insight.RuleHits) wire.ShadowLimit {
-		clients := where(view.Shadow, func(row insight.Client) bool { return row.Domain == r.Domain && row.Limit == r.Limit })
-		return wire.ShadowLimit{
-			Domain: r.Domain, Limit: r.Limit, Checked: uint64(r.Requests), WouldRefuse: uint64(r.Refused), Clients: page(c, clients, usageOf),
+	var limits []wire.ShadowLimit
+	for _, r := range where(view.Rules, func(r insight.RuleHits) bool { return r.Shadow && c.inDomain(r.Domain) }) {
+		clients := where(view.Shadow, func(row insight.Client) bool {
+			return row.Domain == r.Domain && row.Limit == r.Limit && c.finds(row.Subject, row.Limit)
+		})
+		if len(clients) > 0 || c.search.FindsText(r.Limit) {
+			limits = append(limits, wire.ShadowLimit{
+				Domain: r.Domain, Limit: r.Limit, Checked: uint64(r.Requests), WouldRefuse: uint64(r.Refused),
+				Clients: each(clients[:min(len(clients), c.rows)], usageOf),
+			})
 		}
-	})}, nil
+	}
+	return wire.Shadow{Coverage: coverageOf(view), Limits: page(c, limits, same), Total: len(limits)}, nil
 }
 
 func (a *api) refusals(ctx context.Context, c call) (wire.Refusals, error) {
 	view := a.View(ctx)
-	sample := where(view.Refusals, func(r insight.Refusal) bool { return c.inDomain(r.Domain) })
-	return wire.Refusals{Partial: view.Partial, Refusals: page(c, sample, func(r insight.Refusal) wire.Refusal {
+	sample := where(view.Refusals, func(r insight.Refusal) bool { return c.finds(r.Subject, r.Limit, r.Reason, r.Replica) })
+	return wire.Refusals{Partial: view.Partial, Total: len(sample), Refusals: page(c, sample, func(r insight.Refusal) wire.Refusal {
 		return wire.Refusal{Time: r.Time, Subject: subjectOf(r.Subject), Limit: r.Limit, Reason: r.Reason, Replica: r.Replica}
 	})}, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/source/history"
+	"github.com/weir-ratelimit/weir/internal/tools/rulediff"
 )
 
 func (a *api) versions(ctx context.Context, _ call) (wire.Versions, error) {
@@ -20,7 +21,7 @@ func (a *api) versions(ctx context.Context, _ call) (wire.Versions, error) {
 
 func (a *api) diff(ctx context.Context, c call) (wire.Diff, error) {
 	d, err := a.History.Diff(ctx, c.Get("from"), c.Get("to"))
-	return wire.Diff{From: d.From, To: d.To, Changes: page(c, d.Changes, same), Total: len(d.Changes)}, controlFailure(err)
+	return wire.Diff{From: d.From, To: d.To, Changes: page(c, d.Changes, func(change rulediff.Change) wire.Change { return wire.Change{Change: change} }), Total: len(d.Changes)}, controlFailure(err)
 }
 
 func (a *api) rollBack(ctx context.Context, c call, in wire.RollbackRequest) (wire.Versions, error) {

@@ -21,7 +21,7 @@ type AdminConfig struct {
 // openAdmin returns the admin listener's handler, and its TLS config or nil.
 func (s *Server) openAdmin(address string, access AdminConfig) (handler http.Handler, secure *tls.Config, err error) {
 	cfg := admin.Config{
-		Replica: s.name, Limiter: s.limiter, Control: s.control, History: s.history, Sealer: s.sealer,
+		Replica: s.name, Limiter: s.limiter, Control: s.control, History: s.history, Names: s.names,
 		View: s.insight.View, Store: s.storeProbe.State, Checkup: s.checkup.Fresh, Fleet: s.exchange.status, Console: console.Handler(), Log: s.log,
 	}
 	if access.Tokens != "" {

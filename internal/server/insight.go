@@ -10,12 +10,13 @@ import (
 	"github.com/weir-ratelimit/weir/internal/observe/checkup"
 	"github.com/weir-ratelimit/weir/internal/observe/insight"
 	"github.com/weir-ratelimit/weir/internal/source/history"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 )
 
 // observed is what a process knows about its traffic, its store and its past rules.
 type observed struct {
 	name       string // of this replica
-	sealer     *insight.Sealer
+	names      *naming.Namer
 	breakers   insight.Breakers
 	insight    *insight.Insight
 	storeProbe *insight.StoreProbe
@@ -25,10 +26,10 @@ type observed struct {
 
 // openInsight needs the limiter and the control store.
 func (s *Server) openInsight(cfg Config) {
-	s.name, s.sealer = replicaName(), insight.NewSealer(s.control.Secret)
+	s.name, s.names = replicaName(), naming.New(s.control.Secret, s.limiter.Rules)
 	s.insight = insight.New(insight.Config{
 		Name: s.name, Version: cfg.Version, TenantKey: cfg.TenantKey, ObserveOnly: cfg.ObserveOnly,
-		Board: s.control, Sealer: s.sealer, Breakers: &s.breakers, Unmatched: s.unmatched.Shapes, Findings: s.checkup.Last,
+		Board: s.control, Names: s.names, Breakers: &s.breakers, Unmatched: s.unmatched.Shapes, Findings: s.checkup.Last,
 		Rules: s.limiter.Rules, Log: s.log, Now: time.Now,
 	})
 	s.storeProbe = insight.NewStoreProbe(s.engine.Redis(), s.limiter.Stats)

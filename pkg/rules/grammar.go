@@ -46,7 +46,7 @@ func newGrammar() *grammar {
 			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict", "scope", "penalty",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
-		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix"}},
+		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix", "secret"}},
 		penaltySection:  {"inside `penalty`", []string{"after", "within", "ban", "max_ban"}},
 		replacesSection: {"in an item of `replaces`", []string{"name"}},
 	}

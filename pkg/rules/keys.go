@@ -14,6 +14,7 @@ import (
 type KeyOptions struct {
 	Path, Lowercase        bool // the steps of `normalize`
 	IPv4Prefix, IPv6Prefix int  // 0 means a bucket per address
+	Secret, NotSecret      bool // what `secret` says; both are false without it
 }
 
 // Normalize returns a value as lists, tiers and nodes see it.

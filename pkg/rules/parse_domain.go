@@ -95,6 +95,11 @@ func (p *parser) readKeyOptions(d *Domain, f field) {
 		p.agree(r, m.get("ipv6_prefix"), bits)
 		r.IPv6Prefix = int(bits)
 	}
+	if secret := m.get("secret"); secret.present() {
+		r.Secret = p.flag(secret)
+		r.NotSecret = !r.Secret
+		p.agree(r, secret, r.Secret)
+	}
 	d.Keys[f.name] = r.KeyOptions
 }
 

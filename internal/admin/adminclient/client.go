@@ -98,10 +98,19 @@ func (f *Failure) Error() string { return f.Message }
 
 // Get reads path, which is relative to the API's prefix.
 func Get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (*Answer, error) {
+	return Search[Answer](ctx, c, path, query, "")
+}
+
+// Search is Get for only those rows of a list that text finds.
+func Search[Answer any](ctx context.Context, c *Client, path string, query url.Values, text string) (*Answer, error) {
 	if len(query) > 0 {
 		path += "?" + query.Encode()
 	}
-	return decode[Answer](c.send(ctx, http.MethodGet, path, nil))
+	header := http.Header{}
+	if text != "" {
+		header.Set(wire.SearchHeader, url.PathEscape(text))
+	}
+	return decode[Answer](c.send(ctx, http.MethodGet, path, header, nil))
 }
 
 // Post sends request to path as JSON. It is never retried.
@@ -110,12 +119,12 @@ func Post[Answer any](ctx context.Context, c *Client, path string, request any) 
 	if err != nil {
 		return nil, err
 	}
-	return decode[Answer](c.send(ctx, http.MethodPost, path, body))
+	return decode[Answer](c.send(ctx, http.MethodPost, path, http.Header{"Content-Type": {"application/json"}}, body))
 }
 
 // OpenAPI returns the document that describes the API.
 func (c *Client) OpenAPI(ctx context.Context) ([]byte, error) {
-	return c.send(ctx, http.MethodGet, "/openapi.yaml", nil)
+	return c.send(ctx, http.MethodGet, "/openapi.yaml", http.Header{}, nil)
 }
 
 func decode[Answer any](body []byte, err error) (*Answer, error) {
@@ -129,14 +138,12 @@ func decode[Answer any](body []byte, err error) (*Answer, error) {
 	return answer, nil
 }
 
-func (c *Client) send(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *Client) send(ctx context.Context, method, path string, header http.Header, body []byte) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-	}
+	req.Header = header
 	if c.token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}

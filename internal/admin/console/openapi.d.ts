@@ -2,6 +2,7 @@
 
 export interface Get {
   "/audit": Audit;
+  "/audit/items": AuditItems;
   "/bans": Bans;
   "/entries": Entries;
   "/entries/export": Export;
@@ -23,6 +24,7 @@ export interface Post {
   "/clients/grant": { request: GrantRequest; answer: Entries };
   "/clients/lookup": { request: LookupRequest; answer: Lookup };
   "/clients/reset": { request: ResetRequest; answer: Reset };
+  "/clients/reveal": { request: RevealRequest; answer: Revealed };
   "/entries": { request: AddRequest; answer: Entries };
   "/entries/remove": { request: RemoveRequest; answer: Removed };
   "/versions/rollback": { request: RollbackRequest; answer: Versions };
@@ -35,10 +37,25 @@ export interface AddRequest {
 }
 export interface Audit {
   records: AuditRecord[];
+  total: number;
+}
+export interface AuditItem {
+  client: string;
+  domain: string;
+  ref: string;
+  what: string;
+}
+export interface AuditItems {
+  items: AuditItem[];
+  total: number;
+  unnamed: number;
 }
 export interface AuditRecord {
   action: string;
   author: string;
+  count: number;
+  id: string;
+  items: AuditItem[];
   reason: string;
   time: string;
   what: string;
@@ -58,9 +75,11 @@ export interface Bans {
 }
 export interface Bucket {
   algorithm: string;
+  banned: boolean;
   binding: boolean;
   capacity: number;
   client: string;
+  debt: number;
   degraded: boolean;
   descriptor: number;
   domain: string;
@@ -76,6 +95,7 @@ export interface Bucket {
   shadow: boolean;
 }
 export interface Change {
+  clients?: Subject[];
   domain: string;
   file: string;
   kind: string;
@@ -252,8 +272,12 @@ export interface Lookup {
   domain: string;
   entries: Entry[];
   explanation: Explanation;
+  other_buckets: Bucket[];
+  parts: Part[];
   reason: string;
+  refused_elsewhere: boolean;
   summary: string;
+  unseen: string[];
 }
 export interface LookupRequest {
   cost?: number;
@@ -277,6 +301,7 @@ export interface NewEntry {
 }
 export interface Node {
   children: Node[];
+  clients?: Subject[];
   cost?: number;
   limits: Limit[];
   name: string;
@@ -295,6 +320,13 @@ export interface Objection {
   items: number[];
   message: string;
 }
+export interface Part {
+  client: string;
+  domain: string;
+  key: string;
+  masked: boolean;
+  ref: string;
+}
 export interface Point {
   allowed: number;
   refused: number;
@@ -309,6 +341,8 @@ export interface Ranking {
   partial: boolean;
   rows: Usage[];
   sampled: boolean;
+  total: number;
+  truncated: boolean;
   window_seconds: number;
 }
 export interface Refusal {
@@ -323,6 +357,7 @@ export interface Refusal {
 export interface Refusals {
   partial?: boolean;
   refusals: Refusal[];
+  total: number;
 }
 export interface Region {
   backlog: number;
@@ -376,6 +411,18 @@ export interface ResetRequest {
   reason: string;
   ref?: string;
 }
+export interface RevealRequest {
+  descriptors?: string[];
+  domain?: string;
+  reason: string;
+  ref?: string;
+}
+export interface Revealed {
+  client: string;
+  descriptor: string;
+  domain: string;
+  ref: string;
+}
 export interface RollbackRequest {
   hash?: string;
   reason: string;
@@ -386,12 +433,14 @@ export interface Rules {
   partial?: boolean;
   reload_errors?: string[];
   sampled?: boolean;
+  total: number;
   window_seconds?: number;
 }
 export interface Shadow {
   limits: ShadowLimit[];
   partial?: boolean;
   sampled?: boolean;
+  total: number;
   window_seconds?: number;
 }
 export interface ShadowLimit {
@@ -448,6 +497,7 @@ export interface Unmatched {
   non_addresses: NonAddress[];
   partial?: boolean;
   shapes: Shape[];
+  total: number;
 }
 export interface Usage {
   allowed: number;

@@ -28,15 +28,39 @@ type Lookup struct {
 	Descriptors []Subject            `json:"descriptors"`
 	Buckets     []Bucket             `json:"buckets"`
 	Explanation *explain.Explanation `json:"explanation"` // what the rules do while every bucket is full
-	Entries     []Entry              `json:"entries"`     // the run-time entries that bear on the request
-	Bans        []Ban                `json:"bans"`
+	Entries     []Entry              `json:"entries"`     // the run-time entries that bear on the request, or on the other buckets
+	Bans        []Ban                `json:"bans"`        // of all these buckets
+
+	OtherBuckets     []Bucket `json:"other_buckets"`     // that the same client meets in requests with more entries
+	Unseen           []string `json:"unseen"`            // why the client may have buckets that are not listed
+	RefusedElsewhere bool     `json:"refused_elsewhere"` // one of the other buckets refuses, or is banned
+	Parts            []Part   `json:"parts"`             // each entry of the descriptors by itself
+}
+
+// A Part is one entry of a descriptor, as a client of its own.
+type Part struct {
+	Subject
+	Key    string `json:"key"`
+	Masked bool   `json:"masked"` // its value is not shown whole
+}
+
+// A RevealRequest asks for the values behind a ref or a masked name.
+type RevealRequest struct {
+	Client
+	Reason string `json:"reason"`
+}
+
+// Revealed is a client with its values whole.
+type Revealed struct {
+	Subject
+	Descriptor string `json:"descriptor"`
 }
 
 // A Subject is a client as output shows it.
 type Subject struct {
 	Domain string `json:"domain"`
 	Client string `json:"client"` // its descriptor, masked
-	Ref    string `json:"ref"`    // stands for it in requests; empty in the list of bans, and for a very long descriptor
+	Ref    string `json:"ref"`    // stands for it in requests; empty where the values were not kept
 }
 
 // A Bucket is how one limit stands for one client. Its ref names the entries down to the limit.
@@ -49,6 +73,8 @@ type Bucket struct {
 	Position          string   `json:"position"`
 	Capacity          int64    `json:"capacity"`
 	Remaining         int64    `json:"remaining"` // -1 if unknown
+	Debt              int64    `json:"debt"`      // tokens spent beyond the capacity, which must be earned back first
+	Banned            bool     `json:"banned"`
 	Exceeded          bool     `json:"exceeded"`
 	Binding           bool     `json:"binding"` // the limit that matters most
 	Shadow            bool     `json:"shadow"`

@@ -87,17 +87,3 @@ type LeftOut struct {
 	Why   string `json:"why"`
 	Count int    `json:"count"`
 }
-
-// An AuditRecord is one change.
-type AuditRecord struct {
-	Time   time.Time `json:"time"`
-	Author string    `json:"author"`
-	Action string    `json:"action"` // add, remove, change (both), reset, lift or restore
-	What   string    `json:"what"`   // masked
-	Reason string    `json:"reason"`
-}
-
-// Audit is the latest changes, newest first.
-type Audit struct {
-	Records []AuditRecord `json:"records"`
-}

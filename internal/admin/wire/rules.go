@@ -10,6 +10,7 @@ import (
 type Rules struct {
 	Hash    string   `json:"hash"`
 	Domains []Domain `json:"domains"`
+	Total   int      `json:"total"` // of the nodes in all domains that the search finds, which limit and offset count
 	Coverage
 	ReloadErrors []string `json:"reload_errors,omitempty"` // why replicas rejected their latest rules, and keep earlier ones
 }
@@ -23,17 +24,18 @@ type Domain struct {
 	Whitelist int      `json:"whitelist"`
 	Blacklist int      `json:"blacklist"`
 	Nodes     []Node   `json:"nodes"`
-	Omitted   int      `json:"omitted"` // nodes left out of a very large tree
+	Omitted   int      `json:"omitted"` // nodes that the search finds, and that are on other pages
 }
 
 // A Node is one item of `descriptors`.
 type Node struct {
-	Name      string  `json:"name"` // its key and masked values, such as tier=pro
-	Position  string  `json:"position"`
-	Unlimited bool    `json:"unlimited"`
-	Cost      *int64  `json:"cost,omitempty"`
-	Limits    []Limit `json:"limits"`
-	Children  []Node  `json:"children"`
+	Name      string    `json:"name"`              // its key and masked values, such as tier=pro
+	Clients   []Subject `json:"clients,omitempty"` // the values in its name that are clients
+	Position  string    `json:"position"`
+	Unlimited bool      `json:"unlimited"`
+	Cost      *int64    `json:"cost,omitempty"`
+	Limits    []Limit   `json:"limits"`
+	Children  []Node    `json:"children"`
 }
 
 // A Limit is one item of a `rate_limit`. Its hits are those of the last few minutes.
@@ -87,10 +89,16 @@ type Versions struct {
 
 // A Diff says how two versions differ in effect.
 type Diff struct {
-	From    string            `json:"from"`
-	To      string            `json:"to"`
-	Changes []rulediff.Change `json:"changes"`
-	Total   int               `json:"total"`
+	From    string   `json:"from"`
+	To      string   `json:"to"`
+	Changes []Change `json:"changes"`
+	Total   int      `json:"total"`
+}
+
+// A Change is one effect of an edit.
+type Change struct {
+	rulediff.Change
+	Clients []Subject `json:"clients,omitempty"` // those that its subject and text name
 }
 
 // A RollbackRequest puts a version in force until the files next change.

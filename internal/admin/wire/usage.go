@@ -39,7 +39,9 @@ type Coverage struct {
 // A Ranking is clients or tenants, across replicas.
 type Ranking struct {
 	Coverage
-	Rows []Usage `json:"rows"`
+	Rows      []Usage `json:"rows"`
+	Total     int     `json:"total"`
+	Truncated bool    `json:"truncated"` // only the highest are kept, so a client that is missing may still have traffic
 }
 
 // A Shape is the keys of descriptors that met no rule.
@@ -65,6 +67,7 @@ type NonAddress struct {
 type Unmatched struct {
 	Shapes       []Shape      `json:"shapes"`
 	NonAddresses []NonAddress `json:"non_addresses"`
+	Total        int          `json:"total"`   // of the shapes
 	Partial      bool         `json:"partial"` // some replicas could not be asked
 }
 
@@ -81,6 +84,7 @@ type ShadowLimit struct {
 type Shadow struct {
 	Coverage
 	Limits []ShadowLimit `json:"limits"`
+	Total  int           `json:"total"`
 }
 
 // A Refusal is one refused request.
@@ -95,5 +99,6 @@ type Refusal struct {
 // Refusals are a sample, newest first.
 type Refusals struct {
 	Refusals []Refusal `json:"refusals"`
+	Total    int       `json:"total"`
 	Partial  bool      `json:"partial"` // some replicas could not be asked
 }

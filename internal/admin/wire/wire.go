@@ -4,6 +4,9 @@ package wire
 // Prefix starts the path of every route.
 const Prefix = "/api/v1"
 
+// SearchHeader carries the text that a list is searched for, percent-encoded.
+const SearchHeader = "Weir-Search"
+
 // A Failure is the body of every answer that is not a 200.
 type Failure struct {
 	Error Problem `json:"error"`

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/observe/checkup"
 	"github.com/weir-ratelimit/weir/internal/observe/metrics"
 	"github.com/weir-ratelimit/weir/internal/observe/throttle"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -42,7 +43,7 @@ type Config struct {
 	TenantKey     string // the descriptor key that names a tenant; if a request lacks it, its domain's shard_by does
 	ObserveOnly   bool   // the replica lets refused requests pass
 	Board         Board
-	Sealer        *Sealer
+	Names         *naming.Namer
 	Breakers      *Breakers
 	Rules         func() *rules.Set // those in force
 	Unmatched     func() []metrics.Shape
@@ -119,7 +120,7 @@ func (in *Insight) reportWithLayout() (report, *layout) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	now := in.collectLocked()
-	r := in.tallies.report(in.cfg.Sealer, now)
+	r := in.tallies.report(in.cfg.Names, now)
 	r.Unmatched = unmatched
 	r.Replica = in.replica
 	r.Replica.Reported = now
@@ -255,7 +256,7 @@ func (in *Insight) refusalLineLocked(now time.Time) logrus.Fields {
 	in.lastLogged = now
 	return logrus.Fields{
 		"domain":     newest.domain,
-		"descriptor": newest.subject(in.cfg.Sealer).Descriptor,
+		"descriptor": newest.subject(in.cfg.Names).Descriptor,
 		"limit":      newest.Limit,
 		"reason":     newest.Reason,
 		"requests":   requests,

@@ -22,6 +22,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/observe/metrics"
 	"github.com/weir-ratelimit/weir/internal/testenv"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -82,13 +83,13 @@ func (f *fleet) Reports(context.Context) (map[string][]byte, error) {
 	return maps.Clone(f.reports), nil
 }
 
-func sealerOf(secret string) *Sealer { return NewSealer(func() []byte { return []byte(secret) }) }
+var names = naming.New(func() []byte { return []byte("secret") }, func() *rules.Set { return nil })
 
 func (f *fleet) replica(name string) *Insight {
 	log, hook := test.NewNullLogger()
 	f.log = hook
 	return New(Config{
-		Name: name, TenantKey: "tenant", Board: f, Sealer: sealerOf("secret"), Breakers: &Breakers{}, Log: log,
+		Name: name, TenantKey: "tenant", Board: f, Names: names, Breakers: &Breakers{}, Log: log,
 		Rules: f.limiter.Rules, Now: func() time.Time { return f.now },
 		Findings:  func() []checkup.Finding { return nil },
 		Unmatched: func() []metrics.Shape { return []metrics.Shape{{Domain: "api", Keys: []string{"user"}, Count: 2}} },
@@ -126,7 +127,7 @@ func (f *fleet) expect(what string, rows []Client, want ...string) {
 	f.Helper()
 	var got []string
 	for _, c := range rows {
-		_, entries, err := sealerOf("secret").Open(c.Ref)
+		_, entries, err := names.Open(c.Ref)
 		if err != nil {
 			f.Fatalf("%s: %v", what, err)
 		}

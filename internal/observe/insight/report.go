@@ -15,6 +15,8 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/observe/metrics"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
+	"github.com/weir-ratelimit/weir/internal/text/packed"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
@@ -58,9 +60,9 @@ func byRequests(c *Client) float64    { return float64(c.Requests) }
 func byRefusals(c *Client) float64    { return float64(c.Refused) }
 func byUtilization(c *Client) float64 { return c.Utilization }
 
-func (t *tallies) report(sealer *Sealer, now time.Time) report {
+func (t *tallies) report(names *naming.Namer, now time.Time) report {
 	list := func(rows map[store.Key]*row, rank func(*Client) float64) []keyed {
-		return topRows(rows, rank, sealer, now)
+		return topRows(rows, rank, names, now)
 	}
 	r := report{
 		Sampled:   slices.ContainsFunc(t.minutes, func(m *minute) bool { return m.sampled }),
@@ -77,14 +79,14 @@ func (t *tallies) report(sealer *Sealer, now time.Time) report {
 	}
 	t.layouts.current.reportHits(&r, t.sumRules(now))
 	for _, kept := range slices.Backward(t.refusals) {
-		kept.Subject = kept.subject(sealer)
+		kept.Subject = kept.subject(names)
 		r.Refusals = append(r.Refusals, kept.Refusal)
 	}
 	return r
 }
 
 // topRows returns the rows that rank highest, masked. It leaves out those of rank 0.
-func topRows(rows map[store.Key]*row, rank func(*Client) float64, sealer *Sealer, now time.Time) []keyed {
+func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.Namer, now time.Time) []keyed {
 	ranks := make(map[store.Key]float64, len(rows))
 	for key, r := range rows {
 		ranks[key] = rank(&Client{Counts: r.Counts, Utilization: r.utilization(now)})
@@ -98,7 +100,7 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, sealer *Sealer
 			break
 		}
 		r := rows[key]
-		c := Client{Subject: r.subject(sealer), Counts: r.Counts, Utilization: r.utilization(now), Seen: r.at}
+		c := Client{Subject: r.subject(names), Counts: r.Counts, Utilization: r.utilization(now), Seen: r.at}
 		if r.limit != nil {
 			c.Limit = r.limit.Label
 			c.Capacity = r.limit.Capacity()
@@ -110,13 +112,13 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, sealer *Sealer
 }
 
 // subject names the client in a way that is safe to publish.
-func (w who) subject(sealer *Sealer) Subject {
-	entries := descriptor.Normalize(w.keys, readEntries([]byte(w.entries)))
-	s := Subject{Domain: w.domain, Descriptor: descriptor.Masked(sealer.secret(), entries)}
-	if !w.cut {
-		s.Ref = sealer.Seal(w.domain, entries)
+func (w who) subject(names *naming.Namer) Subject {
+	entries := descriptor.Normalize(w.keys, packed.Entries([]byte(w.entries)))
+	name := names.AsWritten(w.domain, entries)
+	if w.cut {
+		name.Ref = ""
 	}
-	return s
+	return Subject{Domain: w.domain, Descriptor: name.Text, Ref: name.Ref}
 }
 
 func head[T any](list []T, n int) []T { return list[:min(len(list), n)] }
@@ -143,15 +145,15 @@ func (r report) pack(zip *gzip.Writer) ([]byte, error) {
 			r = whole
 			r.Hits = nil
 		}
-		var packed bytes.Buffer
-		zip.Reset(&packed)
+		var zipped bytes.Buffer
+		zip.Reset(&zipped)
 		encodeErr := json.NewEncoder(zip).Encode(r)
 		closeErr := zip.Close()
 		if err := errors.Join(encodeErr, closeErr); err != nil {
 			return nil, err
 		}
-		if packed.Len() <= maxReportBytes {
-			return packed.Bytes(), nil
+		if zipped.Len() <= maxReportBytes {
+			return zipped.Bytes(), nil
 		}
 		for _, list := range []*[]keyed{&r.Consumers, &r.Spenders, &r.Refused, &r.Closest, &r.Tenants, &r.Shadow} {
 			halve(list)
@@ -163,8 +165,8 @@ func (r report) pack(zip *gzip.Writer) ([]byte, error) {
 	return nil, fmt.Errorf("the report does not fit in %d bytes", maxReportBytes)
 }
 
-func unpack(packed []byte) (r report, err error) {
-	zip, err := gzip.NewReader(bytes.NewReader(packed))
+func unpack(zipped []byte) (r report, err error) {
+	zip, err := gzip.NewReader(bytes.NewReader(zipped))
 	if err == nil {
 		err = json.NewDecoder(io.LimitReader(zip, maxUnpackedBytes)).Decode(&r)
 	}

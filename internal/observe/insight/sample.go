@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/packed"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store"
@@ -71,7 +72,7 @@ func (m *meter) take(newSecond bool) int64 {
 type batch struct {
 	samples []sample
 	hits    []hit
-	text    []byte // the keys and values of entries, as appendWord writes them
+	text    []byte // the keys and values of entries, as packed.AppendWord writes them
 }
 
 // A sample is one request and its verdict.
@@ -195,8 +196,8 @@ func (b *batch) copyEntries(entries []rules.Entry) span {
 			e.Key = e.Key[:min(len(e.Key), keptBytes)]
 			e.Value = e.Value[:min(len(e.Value), keptBytes)]
 		}
-		b.text = appendWord(b.text, e.Key)
-		b.text = appendWord(b.text, e.Value)
+		b.text = packed.AppendWord(b.text, e.Key)
+		b.text = packed.AppendWord(b.text, e.Value)
 		if s.cut {
 			break
 		}

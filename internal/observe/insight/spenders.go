@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/packed"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -21,7 +22,7 @@ type spender struct {
 // spenderOf leaves off the entries at the end of a hit that only say what was asked
 // for. If all entries are of that sort, it keeps them, as nothing else names the bucket.
 func spenderOf(b *batch, s *sample, h hit) spender {
-	entries := readEntries(b.text[h.entries.from:h.entries.to])
+	entries := packed.Entries(b.text[h.entries.from:h.entries.to])
 	whole := spender{entries: entries, text: h.entries, state: h.fill(s)}
 	end := h.entries.to
 	for i, e := range slices.Backward(entries) {
@@ -36,7 +37,7 @@ func spenderOf(b *batch, s *sample, h hit) spender {
 
 func wordBytes(word string) int {
 	var space [64]byte
-	return len(appendWord(space[:0], word))
+	return len(packed.AppendWord(space[:0], word))
 }
 
 // includes reports whether other is the same client, perhaps described more closely.

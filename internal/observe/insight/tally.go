@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/packed"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store"
@@ -49,7 +50,7 @@ func (m *minute) pruned() bool {
 // who says which client a row or a refusal is about.
 type who struct {
 	domain  string
-	entries string                      // keys and values, as appendWord wrote them
+	entries string                      // keys and values, as packed.AppendWord wrote them
 	keys    map[string]rules.KeyOptions // how the domain normalizes values
 	cut     bool                        // the entries were too long to keep whole
 }
@@ -260,10 +261,10 @@ func (b *batch) who(s *sample, entries span) who {
 // their rows, and have no bucket to take it from.
 func (b *batch) keyOf(s *sample, entries span) store.Key {
 	var space [256]byte
-	text := appendWord(space[:0], s.domain.Name)
-	for _, e := range readEntries(b.text[entries.from:entries.to]) {
-		text = appendWord(text, e.Key)
-		text = appendWord(text, s.domain.Keys[e.Key].Normalize(e.Value))
+	text := packed.AppendWord(space[:0], s.domain.Name)
+	for _, e := range packed.Entries(b.text[entries.from:entries.to]) {
+		text = packed.AppendWord(text, e.Key)
+		text = packed.AppendWord(text, s.domain.Keys[e.Key].Normalize(e.Value))
 	}
 	sum := sha256.Sum256(text)
 	return store.Key(sum[:])

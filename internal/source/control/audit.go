@@ -11,6 +11,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 )
 
 const (
@@ -90,8 +91,7 @@ func (s *Store) logRecord(r *Record) {
 	}).Info("run-time change")
 }
 
-func recordOf(c Change, added, removed []Entry, secret []byte) *Record {
-	show := func(key, value string) string { return mask.ForOperators(secret, key, value) }
+func recordOf(c Change, added, removed []Entry, names *naming.Namer) *Record {
 	r := &Record{Author: c.Author, Reason: c.Reason, Action: "change", Count: len(added) + len(removed)}
 	if len(removed) == 0 {
 		r.Action = "add"
@@ -107,7 +107,7 @@ func recordOf(c Change, added, removed []Entry, secret []byte) *Record {
 		if i >= maxDetails {
 			continue
 		}
-		detail := e.describe(show) + " (" + e.ID + ")"
+		detail := e.describe(func(key, value string) string { return names.Value(e.Domain, key, value) }) + " (" + e.ID + ")"
 		if r.Action == "change" && i >= len(added) {
 			detail = "remove " + detail
 		}

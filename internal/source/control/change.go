@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -36,7 +37,7 @@ func (s *Store) Apply(ctx context.Context, c Change) ([]Entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if err := s.update(ctx, c.edit(added, s.bound)); err != nil {
+	if err := s.update(ctx, c.edit(added, s.bound, s.Files())); err != nil {
 		return nil, err
 	}
 	return added, nil
@@ -92,7 +93,7 @@ func (s *Store) prepareRollback(e *Entry, files *rules.Set) error {
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // edit returns the edit that makes the change, with its entries as prepare has completed them.
-func (c Change) edit(added []Entry, bound usage) edit {
+func (c Change) edit(added []Entry, bound usage, files *rules.Set) edit {
 	return func(known *state, d *draft, now time.Time) error {
 		unwanted, err := c.unwanted(&known.entries)
 		if err == nil {
@@ -114,7 +115,8 @@ func (c Change) edit(added []Entry, bound usage) edit {
 				used[roomOf(r.Entry.Kind)].add(1, r.size)
 			}
 		}
-		d.audit = recordOf(c, added, removed, known.identity.Secret)
+		names := naming.New(func() []byte { return known.identity.Secret }, func() *rules.Set { return files })
+		d.audit = recordOf(c, added, removed, names)
 		return checkRoom(known.entries.usage, used, bound)
 	}
 }

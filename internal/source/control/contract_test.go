@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/weir-ratelimit/weir/internal/testenv"
-	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -139,7 +139,7 @@ func auditLog(t *testing.T, open opener) {
 	expect(t, "records", len(records), 2)
 	expect(t, "the newest", records[0].Author+records[0].Action, "ann\x00reset")
 	r := records[1]
-	expect(t, "the change", fmt.Sprintln(r.Author, r.Action, r.Domain, r.Details, r.Reason), "on-call add api [blacklist api_key="+mask.ForOperators(a.Secret(), "api_key", secret)+" ("+id+")] a test\n")
+	expect(t, "the change", fmt.Sprintln(r.Author, r.Action, r.Domain, r.Details, r.Reason), "on-call add api [blacklist api_key="+naming.New(a.Secret, a.Files).Value("api", "api_key", secret)+" ("+id+")] a test\n")
 	for _, line := range a.log.AllEntries() {
 		expect(t, "the key is logged", strings.Contains(must(line.String()), secret), false)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir-ratelimit/weir/internal/testenv"
-	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -134,7 +134,7 @@ func TestTheAuditLogWritesRatesAndClientsAsTablesDo(t *testing.T) {
 	r := inMemory().replica(t)
 	r.add(Entry{Kind: Override, Domain: "api", Entries: []rules.Entry{{Key: "api_key", Value: "sk_1"}}, Count: 20, Period: time.Hour})
 	detail, _, _ := strings.Cut(must(r.Audit(t.Context(), 1))[0].Details[0], " (")
-	expect(t, "the record", detail, "override api_key="+mask.ForOperators(r.Secret(), "api_key", "sk_1")+" to 20/hour")
+	expect(t, "the record", detail, "override api_key="+naming.New(r.Secret, r.Files).Value("api", "api_key", "sk_1")+" to 20/hour")
 }
 
 func TestMetricsShowTheStoresState(t *testing.T) {

@@ -44,8 +44,11 @@ func Value(key, value string) string {
 	if notRange == nil || notAddress == nil || strings.Contains(value, "*") && len(value) <= shortPattern {
 		return Plain(value)
 	}
-	return Plain(stub(value))
+	return Secret(value)
 }
+
+// Secret returns at most the first quarter of a value.
+func Secret(value string) string { return Plain(stub(value)) }
 
 // namesKind reports whether a key's values name a kind of request, not a client.
 func namesKind(key string) bool {

@@ -23,16 +23,3 @@ func TestWhatIsShown(t *testing.T) {
 		}
 	}
 }
-
-func TestOperatorsCanTellClientsApart(t *testing.T) {
-	show := func(secret, key, value string) string { return ForOperators([]byte(secret), key, value) }
-	one := show("s", "api_key", "sk_pro_0001")
-	if len(one) != len("sk...#123456") || one[:6] != "sk...#" || one == show("s", "api_key", "sk_pro_0002") || one == show("other", "api_key", "sk_pro_0001") {
-		t.Errorf("%q is not a stub with a fingerprint of its value and its secret", one)
-	}
-	for key, whole := range map[string]bool{"tenant": true, "X-Tenant-ID": true, "org_name": true, "tenant_key": false, "cyborg": false} {
-		if got := show("s", key, "acme"); (got == "acme") != whole {
-			t.Errorf("%s=acme shows as %q", key, got)
-		}
-	}
-}

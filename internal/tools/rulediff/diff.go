@@ -117,10 +117,16 @@ func (s subject) compareSettings(a, b *rules.Domain) {
 		s.setting("normalize", normalization(x), normalization(y))
 		s.setting("ipv4_prefix", cmp.Or(x.IPv4Prefix, 32), cmp.Or(y.IPv4Prefix, 32))
 		s.setting("ipv6_prefix", cmp.Or(x.IPv6Prefix, 128), cmp.Or(y.IPv6Prefix, 128))
+		s.setting("secret", secrecy(x), secrecy(y))
+		x.Secret, x.NotSecret = y.Secret, y.NotSecret // which name no bucket
 		if x != y && a.Name != "" {
 			s.say(Reset, "counters start afresh for the values that this affects")
 		}
 	}
+}
+
+func secrecy(o rules.KeyOptions) string {
+	return choose(o.Secret, "true", choose(o.NotSecret, "false", ""))
 }
 
 func normalization(o rules.KeyOptions) string {

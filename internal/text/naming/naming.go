@@ -1,0 +1,113 @@
+// Package naming is the one way in which operators are shown a client: its
+// descriptor with secret values masked, a fingerprint after each of those, and a
+// ref that stands for the whole. It also finds clients again, by any of the three.
+package naming
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+
+	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+const (
+	longestValue = 128 // in bytes, as it is shown
+	longestName  = 400
+)
+
+// A Name is a client as operators see it.
+type Name struct {
+	Domain string
+	Text   string // its descriptor, masked
+	Ref    string // empty while the secret is unknown
+}
+
+// A Namer names clients. Replicas that have the same secret and rules give a client
+// the same name. It is safe for concurrent use.
+type Namer struct {
+	secret func() []byte
+	rules  func() *rules.Set
+}
+
+// New returns a Namer that asks for the secret and the rules each time. While they are
+// unknown, the functions return nil.
+func New(secret func() []byte, inForce func() *rules.Set) *Namer { return &Namer{secret, inForce} }
+
+// Name names a client by its values after `keys`, so that all its spellings are named alike.
+func (n *Namer) Name(domain string, entries []rules.Entry) Name {
+	return n.AsWritten(domain, descriptor.Normalize(n.keysOf(domain), entries))
+}
+
+// AsWritten is Name for values that must not be normalised: patterns, and those that already are.
+func (n *Namer) AsWritten(domain string, entries []rules.Entry) Name {
+	if len(entries) == 0 {
+		return Name{Domain: domain}
+	}
+	return Name{Domain: domain, Text: n.Text(domain, entries), Ref: seal(n.secret(), domain, entries)}
+}
+
+// Text writes a descriptor, masked.
+func (n *Namer) Text(domain string, entries []rules.Entry) string {
+	shown := make([]rules.Entry, len(entries))
+	for i, e := range entries {
+		shown[i] = rules.Entry{Key: e.Key, Value: n.Value(domain, e.Key, e.Value)}
+	}
+	return mask.Short(descriptor.Format(shown), longestName)
+}
+
+// Value writes one value. Unless it is shown whole, it ends with its fingerprint.
+func (n *Namer) Value(domain, key, value string) string {
+	shown, secret := visiblePart(n.keysOf(domain)[key], key, value), n.secret()
+	if shown == value || len(secret) == 0 {
+		return shown
+	}
+	return shown + "#" + newFingerprinter(secret).of(value).String()
+}
+
+func (n *Namer) keysOf(domain string) map[string]rules.KeyOptions {
+	if set := n.rules(); set != nil {
+		if d := set.Domain(domain); d != nil {
+			return d.Keys
+		}
+	}
+	return nil
+}
+
+// visiblePart goes by the key's `secret`, or without that by what the key and the value look like.
+func visiblePart(options rules.KeyOptions, key, value string) string {
+	switch {
+	case options.Secret:
+		return mask.Secret(value)
+	case options.NotSecret:
+		return mask.Short(value, longestValue)
+	}
+	return mask.ForOperators(key, value)
+}
+
+// A fingerprint tells masked values apart. It is keyed with the secret, so that nobody can
+// guess a value by it. It is short enough to be read out, so two of many values may share one.
+type fingerprint [3]byte
+
+func (f fingerprint) String() string { return hex.EncodeToString(f[:]) }
+
+// A fingerprinter reuses its memory, so it is not safe for concurrent use.
+type fingerprinter struct {
+	mac     hash.Hash
+	scratch []byte
+}
+
+func newFingerprinter(secret []byte) *fingerprinter {
+	return &fingerprinter{mac: hmac.New(sha256.New, secret)}
+}
+
+func (f *fingerprinter) of(value string) fingerprint {
+	f.scratch = append(append(f.scratch[:0], "fingerprint "...), value...)
+	f.mac.Reset()
+	f.mac.Write(f.scratch)
+	f.scratch = f.mac.Sum(f.scratch[:0])
+	return fingerprint(f.scratch)
+}
