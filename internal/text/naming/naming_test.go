@@ -17,6 +17,7 @@ keys:
   team: {secret: false}
   tenant: {secret: true}
   email: {normalize: lowercase}
+  path: {normalize: path}
 descriptors: [{key: api_key, rate_limit: 5/hour}]
 `
 
@@ -85,6 +86,31 @@ func TestSearch(t *testing.T) {
 		s := n.Search(text)
 		if byEntries, byText := s.FindsEntries("api", row...), s.FindsText(n.Text("api", row)); byEntries != want || byText != want {
 			t.Errorf("%q finds the entries: %v, and their text: %v", text, byEntries, byText)
+		}
+	}
+}
+
+func TestASearchIsReadAsAPathOnlyForKeysThatReadPaths(t *testing.T) {
+	n := namerOf(t, "s")
+	for _, c := range []struct {
+		text, row string
+		want      bool
+	}{
+		{"a?b", "team=a", false},
+		{"a?b", "team=payments", false},
+		{"a?b", "path=/export, team=a", false},
+		{"a?b", "team=a?b", true},
+		{"sk_pro_0001?b", "api_key=sk_pro_0001", false},
+		{"/export?page=2", "endpoint=/export", false},
+		{"/export?page=2", "path=/export", true},
+		{"/export?page=2", "path=/export, team=a", true},
+		{"/export?page=2", "path=/exports", false},
+		{"/export?page=2", "path=/v1/export", false},
+		{"?", "path=/export", false},
+	} {
+		s, row := n.Search(c.text), entriesOf(t, c.row)
+		if byEntries, byText := s.FindsEntries("api", row...), s.FindsText(n.Text("api", row)); byEntries != c.want || byText != c.want {
+			t.Errorf("%s finds the entries %s: %v, and their text: %v", c.text, c.row, byEntries, byText)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,17 +9,19 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
+// mostParts bounds the work for each row. No client's descriptor has more entries.
+const mostParts = 32
+
 // A Search is what an operator has typed to find rows: a whole value, a fingerprint, a masked
 // name, a descriptor of those, or any text that the row shows. A nil Search finds every row.
 // It is not safe for concurrent use.
 type Search struct {
-	namer  *Namer
-	prints *fingerprinter
+	namer    *Namer
+	prints   *fingerprinter
+	pathKeys []string // those with `normalize: path` in any domain, in lower case and with their "="
 	// The text is read in two ways, as a value may hold a "=": as one value, and as a descriptor.
-	whole term
-	parts []term
-
-	printed map[*term][]string // how each term's spellings end when they are masked
+	whole *term
+	parts []*term
 }
 
 // Search returns nil if the text is blank.
@@ -26,21 +29,37 @@ func (n *Namer) Search(text string) *Search {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
-	s := &Search{namer: n, prints: newFingerprinter(n.secret()), whole: newTerm("", text), printed: map[*term][]string{}}
-	entries, _ := descriptor.Parse(text) // most searches are no descriptor
-	for _, e := range entries {
-		s.parts = append(s.parts, newTerm(e.Key, e.Value))
+	s := &Search{namer: n, prints: newFingerprinter(n.secret()), pathKeys: pathKeys(n.rules())}
+	s.whole = newTerm("", text, s.prints)
+	if entries, err := descriptor.Parse(text); err == nil && len(entries) <= mostParts {
+		for _, e := range entries {
+			s.parts = append(s.parts, newTerm(e.Key, e.Value, s.prints))
+		}
 	}
 	return s
 }
 
-func (s *Search) finds(has func(*term) bool) bool {
-	for i := range s.parts {
-		if !has(&s.parts[i]) {
-			return has(&s.whole)
+func pathKeys(set *rules.Set) (keys []string) {
+	if set == nil {
+		return nil
+	}
+	for _, d := range set.Domains() {
+		for key, options := range d.Keys {
+			if options.Path {
+				keys = append(keys, strings.ToLower(key)+"=")
+			}
 		}
 	}
-	return len(s.parts) > 0 || has(&s.whole)
+	return keys
+}
+
+func (s *Search) finds(has func(*term) bool) bool {
+	for _, part := range s.parts {
+		if !has(part) {
+			return has(s.whole)
+		}
+	}
+	return len(s.parts) > 0 || has(s.whole)
 }
 
 // FindsEntries reports whether the search is for a row with these entries, which are as the
@@ -52,10 +71,44 @@ func (s *Search) FindsEntries(domain string, entries ...rules.Entry) bool {
 	keys := s.namer.keysOf(domain)
 	return s.finds(func(t *term) bool {
 		return slices.ContainsFunc(entries, func(e rules.Entry) bool {
-			return t.key == "" && containsFold(e.Key, t.fragment) ||
-				t.allowsKey(e.Key) && (t.isCoveredBy(e.Value) || t.isMaskOf(e, keys[e.Key], s.prints) || t.isVisibleIn(e, keys[e.Key]))
+			return t.isPartOfKey(e.Key) || t.findsValue(e, keys[e.Key], s.prints)
 		})
 	})
+}
+
+// AsksFor reports whether the search, or one entry of a descriptor in it, finds the entry's value.
+func (s *Search) AsksFor(domain string, e rules.Entry) bool {
+	if s == nil {
+		return true
+	}
+	options := s.namer.keysOf(domain)[e.Key]
+	finds := func(t *term) bool { return t.findsValue(e, options, s.prints) }
+	return finds(s.whole) || slices.ContainsFunc(s.parts, finds)
+}
+
+// After returns what is left to find among a node's children, as a descriptor's entries lie at
+// several depths of the rules. It returns nil if the search finds the node, and so all beneath it.
+func (s *Search) After(domain string, n *rules.Node) *Search {
+	if s == nil {
+		return nil
+	}
+	options := s.namer.keysOf(domain)[n.Key]
+	has := func(t *term) bool {
+		// Accepts knows what a regex or a path's template holds.
+		accepts := n.Selector.Kind != rules.AnyValue && n.Accepts(rules.Entry{Key: cmp.Or(t.key, n.Key), Value: t.under(options).value})
+		return accepts || t.isPartOfKey(n.Key) || slices.ContainsFunc(n.Selector.Values, func(value string) bool {
+			return t.findsValue(rules.Entry{Key: n.Key, Value: value}, options, s.prints)
+		})
+	}
+	if s.finds(has) {
+		return nil
+	}
+	if len(s.parts) < 2 {
+		return s
+	}
+	rest := *s
+	rest.parts = slices.DeleteFunc(slices.Clone(s.parts), has)
+	return &rest
 }
 
 // FindsText reports whether the search is for a row that shows these texts. Where they hold
@@ -66,28 +119,29 @@ func (s *Search) FindsText(texts ...string) bool {
 	}
 	return slices.ContainsFunc(texts, func(text string) bool {
 		text = strings.ToLower(text)
-		holds := func(part string) bool { return strings.Contains(text, part) }
-		return s.finds(func(t *term) bool {
-			return (t.key == "" || holds(strings.ToLower(t.key)+"=")) && (holds(t.fragment) || slices.ContainsFunc(s.printedOf(t), holds))
-		})
+		paths := s.pathsIn(text)
+		return s.finds(func(t *term) bool { return t.isShownIn(text, paths) })
 	})
 }
 
-func (s *Search) printedOf(t *term) []string {
-	if s.printed[t] == nil {
-		for _, spelling := range slices.Concat(t.spellings, t.hashes) {
-			s.printed[t] = append(s.printed[t], strings.ToLower(spelling), "#"+s.prints.of(spelling).String())
+// pathsIn returns the values that a text shows for the keys that read paths.
+func (s *Search) pathsIn(text string) (paths []string) {
+	for _, key := range s.pathKeys {
+		if _, rest, found := strings.Cut(text, key); found {
+			value, _, _ := strings.Cut(rest, " ")
+			paths = append(paths, value)
 		}
 	}
-	return s.printed[t]
+	return paths
 }
 
 // Names returns a test of whether an entry has the value that was typed, whole or masked. Unlike
 // a search, it takes no fragment or pattern. With an empty key, any key will do. The test is not
 // safe for concurrent use.
 func (n *Namer) Names(domain string, typed rules.Entry) func(rules.Entry) bool {
-	t, keys, prints := newTerm(typed.Key, typed.Value), n.keysOf(domain), newFingerprinter(n.secret())
+	keys, prints := n.keysOf(domain), newFingerprinter(n.secret())
+	t := newTerm(typed.Key, typed.Value, prints)
 	return func(e rules.Entry) bool {
-		return t.allowsKey(e.Key) && (slices.Contains(t.spellings, e.Value) && e.Value == keys[e.Key].Normalize(typed.Value) || t.isMaskOf(e, keys[e.Key], prints))
+		return t.allowsKey(e.Key) && (e.Value == t.under(keys[e.Key]).value || t.isMaskOf(e, keys[e.Key], prints))
 	}
 }

@@ -1,7 +1,6 @@
 package naming
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
 	"slices"
@@ -28,27 +27,16 @@ func withDots(text string) string { return strings.ReplaceAll(text, "…", mask.
 // A term is one typed value, which may be whole, masked or a fragment, with its key if that was typed too.
 type term struct {
 	key       string
-	spellings []string // of the value, under each setting of `normalize`
-	hashes    []string // of those, as lists hold them
-	fragment  string   // the value in lower case
+	spellings []spelling
+	fragment  string // the value in lower case
 
 	hasFingerprint bool
 	fingerprint    fingerprint
 	stub           string // what stands before the fingerprint
 }
 
-func newTerm(key, value string) term {
-	t := term{key: key, fragment: strings.ToLower(withDots(value))}
-	for _, steps := range []normalize.Steps{{}, {Lowercase: true}, {Path: true}, {Path: true, Lowercase: true}} {
-		if steps.Path && IsMasked(value) {
-			continue // a path would lose the fingerprint, as it loses all that follows a "#"
-		}
-		if spelling := steps.Value(value); !slices.Contains(t.spellings, spelling) {
-			sum := sha256.Sum256([]byte(spelling))
-			t.spellings = append(t.spellings, spelling)
-			t.hashes = append(t.hashes, "sha256:"+hex.EncodeToString(sum[:]))
-		}
-	}
+func newTerm(key, value string, prints *fingerprinter) *term {
+	t := &term{key: key, spellings: spellingsOf(value, prints), fragment: strings.ToLower(withDots(value))}
 	if parts := withFingerprint.FindStringSubmatch(withDots(value)); parts != nil {
 		_, err := hex.Decode(t.fingerprint[:], []byte(parts[2]))
 		t.hasFingerprint, t.stub = err == nil, parts[1]
@@ -57,6 +45,32 @@ func newTerm(key, value string) term {
 }
 
 func (t *term) allowsKey(key string) bool { return t.key == "" || t.key == key }
+
+// under returns the term as a key with these options reads it.
+func (t *term) under(options rules.KeyOptions) *spelling {
+	steps := normalize.Steps{Path: options.Path, Lowercase: options.Lowercase}
+	return &t.spellings[slices.IndexFunc(t.spellings, func(s spelling) bool { return s.steps == steps })]
+}
+
+func (t *term) isPartOfKey(key string) bool { return t.key == "" && containsFold(key, t.fragment) }
+
+func (t *term) findsValue(e rules.Entry, options rules.KeyOptions, prints *fingerprinter) bool {
+	return t.allowsKey(e.Key) && (t.isCoveredBy(e.Value, options) || t.isMaskOf(e, options, prints) || t.isVisibleIn(e, options))
+}
+
+// isShownIn reports whether a row's text, in lower case, shows the term. Read as a path, a value
+// loses its query, so that reading counts only for the paths in the text.
+func (t *term) isShownIn(text string, paths []string) bool {
+	if t.key != "" && !strings.Contains(text, strings.ToLower(t.key)+"=") {
+		return false
+	}
+	return strings.Contains(text, t.fragment) || slices.ContainsFunc(t.spellings, func(s spelling) bool {
+		if s.steps.Path {
+			return slices.ContainsFunc(paths, s.isShownIn)
+		}
+		return s.isShownIn(text)
+	})
+}
 
 // isMaskOf reports whether the term is the entry's fingerprint or masked name.
 func (t *term) isMaskOf(e rules.Entry, options rules.KeyOptions, prints *fingerprinter) bool {
@@ -68,17 +82,18 @@ func (t *term) isMaskOf(e rules.Entry, options rules.KeyOptions, prints *fingerp
 }
 
 // isCoveredBy reports whether an item of a list or a rule holds the term's value.
-func (t *term) isCoveredBy(item string) bool {
-	if slices.Contains(t.spellings, item) || slices.Contains(t.hashes, item) {
+func (t *term) isCoveredBy(item string, options rules.KeyOptions) bool {
+	sent, read := &t.spellings[0], t.under(options)
+	if item == sent.value || item == read.value || item == sent.hash || item == read.hash {
 		return true
 	}
 	if pattern.IsGlob(item) {
-		return slices.ContainsFunc(t.spellings, pattern.NewGlob(item).Matches)
+		return pattern.NewGlob(item).Matches(read.value)
 	}
-	if !strings.ContainsAny(t.spellings[0], ".:") || !strings.ContainsAny(item, ".:") {
+	if !strings.ContainsAny(sent.value, ".:") || !strings.ContainsAny(item, ".:") {
 		return false // neither is an address, and parsing them would be slow
 	}
-	wanted, isAddress := address.Locate(t.spellings[0])
+	wanted, isAddress := address.Locate(sent.value)
 	network, isRange := address.ParseItem(item)
 	return isAddress && isRange && network.Bits() <= wanted.Bits() && network.Contains(wanted.Addr())
 }
