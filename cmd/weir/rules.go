@@ -14,7 +14,7 @@ func newRulesCommand() *cobra.Command {
 	r := newRemote(&cobra.Command{
 		Use:     "rules",
 		Short:   "Show the rules in force, with their hits",
-		Example: "  weir rules",
+		Example: "  weir rules\n  weir rules --search '#3fa91c'",
 	}).withDomainFilter().withOffset().withSearch()
 	return report(r, "/rules", func(p *terminal.Page, answer *wire.Rules) {
 		p.Linef("rules %s", answer.Hash)
@@ -31,6 +31,10 @@ func newRulesCommand() *cobra.Command {
 			}
 			terminal.Table(p, "NODE LIMIT RATE ALLOWED REFUSED RULE", "", treeRows(d.Nodes, "", answer.Sampled), func(row []any) []any { return row })
 			omitted += d.Omitted
+		}
+		if answer.Total == 0 {
+			p.Gap()
+			p.Linef("%s", r.orNoMatch("no descriptors"))
 		}
 		r.layRest(p, answer.Total-omitted, answer.Total)
 	})

@@ -184,7 +184,9 @@ paths:
     get:
       operationId: rules
       summary: The rule tree, with hits
-      description: A page is nodes in the order of the files, with the nodes above them. Without `limit` it has 5000.
+      description: >-
+        A page is nodes in the order of the files, with the nodes above them. Without `limit` it has 5000.
+        A search finds a node with all beneath it, and then the items of the files' lists and tiers.
       parameters:
         - $ref: "#/components/parameters/domain"
         - $ref: "#/components/parameters/limit"
@@ -736,7 +738,7 @@ components:
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         omitted: {type: integer, description: "nodes that the search finds, and that are on other pages"}
     Node:
-      description: "A Node is one item of `descriptors`."
+      description: "A Node is one item of `descriptors`, or an item of a list or a tier that a search has found."
       type: object
       required: [name, position, unlimited, limits, children]
       properties:
@@ -747,6 +749,7 @@ components:
         limits: {type: array, items: {$ref: "#/components/schemas/Limit"}}
         children: {type: array, items: {$ref: "#/components/schemas/Node"}}
         clients: {type: array, items: {$ref: "#/components/schemas/Subject"}, description: "the values in its name that are clients"}
+        list: {type: string, description: "whitelist, blacklist or tier, if it is an item of one"}
     Limit:
       description: "A Limit is one item of a `rate_limit`. Its hits are those of the last few minutes."
       type: object

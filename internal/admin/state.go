@@ -2,92 +2,12 @@ package admin
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/observe/checkup"
 	"github.com/weir-ratelimit/weir/internal/observe/insight"
-	"github.com/weir-ratelimit/weir/internal/text/ruletext"
-	"github.com/weir-ratelimit/weir/pkg/rules"
 )
-
-// maxNodes bounds the tree of one domain in an answer.
-const maxNodes = 5000
-
-func (a *api) rules(ctx context.Context, c call) (wire.Rules, error) {
-	view := a.View(ctx)
-	set := a.Limiter.Rules()
-	domains := where(set.Domains(), func(d *rules.Domain) bool { return c.inDomain(d.Name) })
-	return wire.Rules{Hash: set.Hash(), Coverage: coverageOf(view), ReloadErrors: reloadErrors(view.Replicas), Domains: each(domains, func(d *rules.Domain) wire.Domain {
-		t := tree{hits: view.Hits}
-		out := wire.Domain{
-			Name: d.Name, Matching: "exact", TiersFrom: d.Tiers.From, Tiers: tierNames(d),
-			Whitelist: len(d.Whitelist), Blacklist: len(d.Blacklist), Nodes: t.nodes(d.Nodes),
-		}
-		if out.Omitted = max(t.seen-maxNodes, 0); d.Hierarchical {
-			out.Matching = "hierarchical"
-		}
-		return out
-	})}, nil
-}
-
-// reloadErrors gives each error once, after the names of the replicas that have it.
-func reloadErrors(replicas []insight.Replica) []string {
-	names := map[string][]string{}
-	for _, r := range replicas {
-		if r.ReloadError != "" {
-			names[r.ReloadError] = append(names[r.ReloadError], r.Name)
-		}
-	}
-	return each(slices.Sorted(maps.Keys(names)), func(text string) string { return strings.Join(names[text], ", ") + ": " + text })
-}
-
-func tierNames(d *rules.Domain) []string {
-	names := append(each(d.Tiers.Declared, func(m rules.Item) string { return m.Group }), d.Tiers.Default)
-	for _, n := range d.Nodes {
-		if n.Key == "tier" && (n.Selector.Kind == rules.Value || n.Selector.Kind == rules.Values) {
-			names = append(names, n.Selector.Values...)
-		}
-	}
-	slices.Sort(names)
-	return where(slices.Compact(names), func(name string) bool { return name != "" })
-}
-
-// A tree describes the first maxNodes nodes, and counts them all.
-type tree struct {
-	hits func(*rules.Limit) insight.LimitHits
-	seen int
-}
-
-func (t *tree) nodes(nodes []*rules.Node) []wire.Node {
-	out := []wire.Node{}
-	for _, n := range nodes {
-		if t.seen++; t.seen > maxNodes {
-			t.nodes(n.Children)
-			continue
-		}
-		node := wire.Node{
-			Name: ruletext.Path(n), Position: n.Position.String(), Unlimited: n.Unlimited != nil,
-			Limits: each(n.Limits, t.limit), Children: t.nodes(n.Children),
-		}
-		if n.HasCost {
-			node.Cost = &n.Cost
-		}
-		out = append(out, node)
-	}
-	return out
-}
-
-func (t *tree) limit(l *rules.Limit) wire.Limit {
-	hits := t.hits(l)
-	allowed, refused := split(hits.Counts)
-	return wire.Limit{
-		Limit: l.Label, Rate: ruletext.Rate(l), Capacity: l.Capacity(), Algorithm: l.Algorithm.String(),
-		Shadow: l.Shadow, Allowed: allowed, Refused: refused, Incomplete: hits.Incomplete,
-	}
-}
 
 func (a *api) replicas(ctx context.Context, _ call) (wire.Replicas, error) {
 	view := a.View(ctx)

@@ -304,6 +304,7 @@ export interface Node {
   clients?: Subject[];
   cost?: number;
   limits: Limit[];
+  list?: string;
   name: string;
   position: string;
   unlimited: boolean;

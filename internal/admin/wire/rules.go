@@ -27,10 +27,11 @@ type Domain struct {
 	Omitted   int      `json:"omitted"` // nodes that the search finds, and that are on other pages
 }
 
-// A Node is one item of `descriptors`.
+// A Node is one item of `descriptors`, or an item of a list or a tier that a search has found.
 type Node struct {
 	Name      string    `json:"name"`              // its key and masked values, such as tier=pro
 	Clients   []Subject `json:"clients,omitempty"` // the values in its name that are clients
+	List      string    `json:"list,omitempty"`    // whitelist, blacklist or tier, if it is an item of one
 	Position  string    `json:"position"`
 	Unlimited bool      `json:"unlimited"`
 	Cost      *int64    `json:"cost,omitempty"`

@@ -1,5 +1,5 @@
-// Package ruletext puts rules into words that are safe in public places, such
-// as CI logs and pull requests.
+// Package ruletext puts rules into words. Unless a Style says otherwise, they are
+// safe in public places, such as CI logs and pull requests.
 package ruletext
 
 import (
@@ -9,36 +9,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir-ratelimit/weir/internal/text/mask"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 // Values shows the first few of a key's values.
-func Values(key string, values []string) string {
-	const most = 3
-	var shown []string
-	for _, value := range values[:min(len(values), most)] {
-		shown = append(shown, mask.Value(key, value))
-	}
-	if len(values) > most {
-		shown = append(shown, fmt.Sprintf("(%d more)", len(values)-most))
-	}
-	return strings.Join(shown, "|")
-}
+func Values(key string, values []string) string { return Style{}.Values(key, values).Text }
 
 // Path names the last of some nested nodes: "tier=pro, api_key".
 func Path(nodes ...*rules.Node) string {
 	steps := make([]string, len(nodes))
 	for i, n := range nodes {
-		steps[i] = mask.Plain(n.Key)
-		switch n.Selector.Kind {
-		case rules.AnyValue:
-		case rules.Regex:
-			steps[i] += "~" + Values(n.Key, n.Selector.Values)
-		default:
-			steps[i] += "=" + Values(n.Key, n.Selector.Values)
-		}
+		steps[i] = Style{}.Node(n).Text
 	}
 	return strings.Join(steps, ", ")
 }
