@@ -10,19 +10,33 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/source/control"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
 
 func (a *api) listBans(_ context.Context, c call) (wire.Bans, error) {
-	all := where(a.Limiter.Bans(), func(b limiter.Ban) bool {
-		return c.inDomain(b.Domain) && c.search.FindsText(a.banOf(b).Client, b.ID, b.Limit)
-	})
+	all := where(a.Limiter.Bans(), func(b limiter.Ban) bool { return c.inDomain(b.Domain) && a.findsBan(c.search, b) })
 	return wire.Bans{Bans: page(c, all, a.banOf), Total: len(all)}, nil
 }
 
-// banOf gives no ref, as a ban keeps only masked values.
-func (*api) banOf(b limiter.Ban) wire.Ban {
+func (a *api) findsBan(search *naming.Search, b limiter.Ban) bool {
+	if search.FindsText(b.ID, b.Limit) {
+		return true
+	}
+	if _, entries, err := a.Names.Open(b.Ref); err == nil {
+		return search.FindsEntries(b.Domain, entries...)
+	}
+	// A masked address is its network, which holds the whole one.
+	return search.FindsText(descriptor.Format(b.Entries)) || search.FindsEntries(b.Domain, b.Entries...)
+}
+
+// banOf falls back on the masked entries, without fingerprints, if the ban has no ref that opens.
+// That is so for a ban by an older release, and for one given before the control store first answered.
+func (a *api) banOf(b limiter.Ban) wire.Ban {
 	who := wire.Subject{Domain: b.Domain, Client: descriptor.Format(b.Entries)}
+	if _, entries, err := a.Names.Open(b.Ref); err == nil {
+		who.Client, who.Ref = a.Names.Text(b.Domain, entries), b.Ref
+	}
 	return wire.Ban{ID: b.ID, Subject: who, Limit: b.Limit, Until: b.Until, Level: b.Repeat}
 }
 

@@ -42,7 +42,7 @@ func (a *api) activeRefs(ctx context.Context) (refs []string) {
 		}
 	}
 	for _, b := range a.Limiter.Bans() {
-		add(a.banOf(b).Ref)
+		add(b.Ref)
 	}
 	for _, refusal := range view.Refusals {
 		add(refusal.Ref)

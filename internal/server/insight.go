@@ -27,6 +27,7 @@ type observed struct {
 // openInsight needs the limiter and the control store.
 func (s *Server) openInsight(cfg Config) {
 	s.name, s.names = replicaName(), naming.New(s.control.Secret, s.limiter.Rules)
+	s.engine.Bans().SealWith(s.names.Ref)
 	s.insight = insight.New(insight.Config{
 		Name: s.name, Version: cfg.Version, TenantKey: cfg.TenantKey, ObserveOnly: cfg.ObserveOnly,
 		Board: s.control, Names: s.names, Breakers: &s.breakers, Unmatched: s.unmatched.Shapes, Findings: s.checkup.Last,

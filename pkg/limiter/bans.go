@@ -21,13 +21,18 @@ type Ban struct {
 	Entries []rules.Entry // those that lead to the limit, masked
 	Until   time.Time
 	Repeat  int // 1 for a first ban
+
+	// Ref is the entries whole and encrypted, if a Weir server gave the ban.
+	//
+	// Deprecated: exported only for Weir's own packages.
+	Ref string
 }
 
 // Bans returns the bans in force, from memory, those that end last first.
 func (l *Limiter) Bans() []Ban {
 	var bans []Ban
 	for _, b := range l.engine.Bans().Active() {
-		bans = append(bans, Ban{penalty.ID(b.Key), b.Domain, b.Limit, slices.Clone(b.Entries), time.UnixMilli(b.Until), b.Repeat})
+		bans = append(bans, Ban{penalty.ID(b.Key), b.Domain, b.Limit, slices.Clone(b.Entries), time.UnixMilli(b.Until), b.Repeat, b.Ref})
 	}
 	slices.SortFunc(bans, func(a, b Ban) int { return cmp.Or(b.Until.Compare(a.Until), cmp.Compare(a.ID, b.ID)) })
 	return bans

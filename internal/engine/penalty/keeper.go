@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/packed"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -27,11 +28,14 @@ type Ban struct {
 	Key store.Key `json:"-"`
 	Term
 	Subject
+	// Ref is the subject's entries, whole and sealed. Release ea51e58 writes none, and ignores it.
+	Ref string `json:"ref,omitempty"`
 }
 
 // A suspect is a bucket that has refused lately, but not often enough for a ban.
 type suspect struct {
 	Subject
+	whole  []byte // its entries, packed; sealing is slow, so it waits for a ban
 	rule   *rules.Penalty
 	own    tally // the refusals that this replica gave
 	unsent tally // those of them that it has not yet reported to Redis
@@ -43,6 +47,7 @@ type Keeper struct {
 	skew    atomic.Int64  // how far Redis's clock is ahead of this one
 	started atomic.Uint64 // the bans that this process has decided
 	link    *link         // nil without Redis
+	seal    Sealer        // nil if bans get no refs
 	shards  [shards]shard
 }
 
@@ -61,6 +66,9 @@ type shard struct {
 
 // New returns a keeper that does not use Redis, so its bans hold in this process only.
 func New(clock func() time.Time) *Keeper { return &Keeper{clock: clock} }
+
+// SealWith makes the keeper give each ban a ref. Call it before the first refusal.
+func (k *Keeper) SealWith(seal Sealer) { k.seal = seal }
 
 // now is the time by Redis's clock, if there is one, so that replicas agree on when a ban ends.
 func (k *Keeper) now() int64 { return k.clock().UnixMilli() + k.skew.Load() }
@@ -99,7 +107,7 @@ func (k *Keeper) Banned(key store.Key) (at time.Time, left time.Duration) {
 }
 
 // Refused counts a refusal, and returns the length of the ban that it earns, or 0.
-// It keeps only a masked copy of who's entries.
+// Who's entries leave the process only masked or sealed.
 func (k *Keeper) Refused(key store.Key, rule *rules.Penalty, who Subject) time.Duration {
 	s := k.shard(key)
 	now := k.now()
@@ -116,6 +124,9 @@ func (k *Keeper) Refused(key store.Key, rule *rules.Penalty, who Subject) time.D
 	if sus == nil {
 		makeRoom(s.suspects, s.unsentSuspects, func(other *suspect) int64 { return other.weight(now) })
 		sus = &suspect{Subject: who.masked()}
+		if k.seal != nil {
+			sus.whole = who.packEntries()
+		}
 		s.suspects[key] = sus
 	}
 	within := rule.Within.Milliseconds()
@@ -145,7 +156,11 @@ func (sus *suspect) weight(now int64) int64 {
 // ban starts the suspect's next term. s must be locked.
 func (k *Keeper) ban(s *shard, key store.Key, sus *suspect, now int64) Term {
 	term := s.bans[key].next(sus.rule, now)
-	s.put(Ban{Key: key, Term: term, Subject: sus.Subject})
+	b := Ban{Key: key, Term: term, Subject: sus.Subject}
+	if sus.whole != nil {
+		b.Ref = k.seal(sus.Domain, packed.Entries(sus.whole))
+	}
+	s.put(b)
 	if k.link != nil {
 		s.unsentBans[key] = true
 	}

@@ -2,6 +2,7 @@ package penalty
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,9 +36,12 @@ func banned(k *Keeper, name any) bool {
 	return left > 0
 }
 
+func sealForShow(domain string, entries []rules.Entry) string { return fmt.Sprint(domain, entries) }
+
 func replica(t *testing.T, url string) *Keeper {
 	conn := storetest.OpenRedis(t, redisconn.Options{URL: url})
 	k := NewInRedis(conn)
+	k.SealWith(sealForShow)
 	k.SetWanted(true)
 	t.Cleanup(k.Close)
 	return k
@@ -67,7 +71,7 @@ func TestReplicasShareRefusalsBansAndLiftings(t *testing.T) {
 				refuse(b, "rude", 2)
 				late := replica(t, url)
 				testenv.Eventually(t, "the ban", func() bool { return banned(a, "rude") && banned(b, "rude") && banned(late, "rude") })
-				if bans := late.Active(); len(bans) != 1 || bans[0].Repeat != 1 || bans[0].Entries[0].Value != "192.0.2.0/24" {
+				if bans := late.Active(); len(bans) != 1 || bans[0].Repeat != 1 || bans[0].Entries[0].Value != "192.0.2.0/24" || bans[0].Ref != "d[{ip 192.0.2.77}]" {
 					t.Fatalf("%+v", bans)
 				}
 				if err := late.Lift(t.Context(), keyOf("rude")); err != nil {
@@ -76,6 +80,30 @@ func TestReplicasShareRefusalsBansAndLiftings(t *testing.T) {
 				testenv.Eventually(t, "the lifting", func() bool { return !banned(a, "rude") && !banned(b, "rude") })
 			}
 		})
+	}
+}
+
+func TestOnlyEntriesOfBoundedSizeAreSealed(t *testing.T) {
+	rule := &rules.Penalty{After: 1, Within: time.Hour, Ban: time.Hour, MaxBan: time.Hour}
+	for length, wantsRef := range map[int]bool{mostSealedBytes - 1: true, mostSealedBytes: false} {
+		k := New(time.Now)
+		k.SealWith(sealForShow)
+		k.Refused(keyOf(1), rule, Subject{"d", "l", []rules.Entry{{Key: "k", Value: strings.Repeat("x", length)}}})
+		if ref := k.Active()[0].Ref; (ref != "") != wantsRef {
+			t.Errorf("a value of %d bytes has the ref %.20q", length, ref)
+		}
+	}
+}
+
+func TestTheReleasedRecordOnlyGainsARef(t *testing.T) {
+	released := `{"id":"` + ID(keyOf(1)) + `","since":1,"until":2,"forget":3,"repeat":1,"domain":"d","limit":"l","entries":[{"Key":"k","Value":"sk..."}]`
+	ban, ok := readRecord(released + "}")
+	if !ok || ban.Key != keyOf(1) || ban.Ref != "" {
+		t.Fatalf("read %+v", ban)
+	}
+	ban.Ref = "r1"
+	if text, _ := json.Marshal(record{ID: ID(ban.Key), Ban: ban}); string(text) != released+`,"ref":"r1"}` {
+		t.Errorf("wrote %s", text)
 	}
 }
 

@@ -42,6 +42,11 @@ func (n *Namer) Name(domain string, entries []rules.Entry) Name {
 	return n.AsWritten(domain, descriptor.Normalize(n.keysOf(domain), entries))
 }
 
+// Ref is the Ref of a client's Name, without the cost of masking.
+func (n *Namer) Ref(domain string, entries []rules.Entry) string {
+	return seal(n.secret(), domain, descriptor.Normalize(n.keysOf(domain), entries))
+}
+
 // AsWritten is Name for values that must not be normalised: patterns, and those that already are.
 func (n *Namer) AsWritten(domain string, entries []rules.Entry) Name {
 	if len(entries) == 0 {
