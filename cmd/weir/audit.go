@@ -1,6 +1,10 @@
 package main
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
@@ -16,17 +20,37 @@ func newAuditCommand() *cobra.Command {
 	r.cmd.AddCommand(newAuditShowCommand())
 	return report(r, "/audit", func(p *terminal.Page, answer *wire.Audit) {
 		terminal.Table(p, "ID TIME AUTHOR ACTION WHAT REASON", r.orNoMatch("no changes"), answer.Records, func(a wire.AuditRecord) []any {
-			return []any{a.ID, a.Time, a.Author, a.Action, a.What, a.Reason}
+			return []any{a.ID, a.Time, a.Author, a.Action, whatOf(a), a.Reason}
 		})
 		r.layRest(p, len(answer.Records), answer.Total)
+		if slices.ContainsFunc(answer.Records, func(a wire.AuditRecord) bool { return a.Count > mostItemsInRow }) {
+			p.Linef("weir audit show ID lists all that a change touched")
+		}
+		if answer.Unnamed > 0 {
+			p.Linef("the search left out %d things that changes touched, as the log does not name them", answer.Unnamed)
+		}
 	})
+}
+
+const mostItemsInRow = 3
+
+// whatOf keeps the row of a bulk change short, and after a search shows the items that were found.
+func whatOf(a wire.AuditRecord) string {
+	if a.Count <= mostItemsInRow {
+		return a.What
+	}
+	var parts []string
+	for _, item := range a.Items[:min(len(a.Items), mostItemsInRow)] {
+		parts = append(parts, strings.TrimSpace(item.Client+" "+item.What))
+	}
+	return strings.Join(append(parts, fmt.Sprintf("and %d more", a.Count-len(parts))), "; ")
 }
 
 func newAuditShowCommand() *cobra.Command {
 	r := newRemote(&cobra.Command{
 		Use:     "show ID",
 		Short:   "List all that one change touched",
-		Example: "  weir audit show 5f2c9a1e",
+		Example: "  weir audit show 5f2c9a1e07b3",
 		Args:    cobra.ExactArgs(1),
 	}).withRows(100).withRefs()
 	return r.run(func(args []string) error {

@@ -67,10 +67,10 @@ func (a *api) liftBans(ctx context.Context, c call, in wire.RemoveRequest) (wire
 			break
 		}
 		b := a.banOf(bans[id])
-		lifted.Details = append(lifted.Details, b.Client+" limit "+b.Limit)
+		lifted.Items = append(lifted.Items, itemOf(b.Subject, "limit "+b.Limit))
 	}
-	if len(lifted.Details) > 0 {
+	if len(lifted.Items) > 0 {
 		failed = errors.Join(failed, a.record(ctx, c, lifted))
 	}
-	return wire.Removed{Removed: len(lifted.Details)}, failed
+	return wire.Removed{Removed: len(lifted.Items)}, failed
 }

@@ -576,6 +576,7 @@ components:
         id: {type: string}
         count: {type: integer, description: of the things that it touched}
         items: {type: array, items: {$ref: "#/components/schemas/AuditItem"}, description: "the first 20 of those, or of those that a search finds"}
+        found: {type: integer, description: "how many items a search finds; without any, items are the first 20 of all"}
     AuditItem:
       description: "An AuditItem is one thing that a change touched. Its client is empty if it has none, or if the record did not keep it."
       type: object
@@ -592,6 +593,7 @@ components:
       properties:
         records: {type: array, items: {$ref: "#/components/schemas/AuditRecord"}}
         total: {type: integer}
+        unnamed: {type: integer, description: "with a search: the things that it could not look at, as the log does not name them"}
     AuditItems:
       description: "AuditItems are a page of one record's items."
       type: object

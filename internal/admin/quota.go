@@ -53,10 +53,10 @@ func (a *api) reset(ctx context.Context, c call, in wire.ResetRequest) (wire.Res
 	if err != nil {
 		return wire.Reset{}, fmt.Errorf("the store did not confirm the reset; try again: %w", err)
 	}
-	details := each(d.Outcomes, func(o limiter.Outcome) string {
-		return a.subject(req.Domain, leadingTo(req, &o)).Client + " limit " + o.Limit.Label
+	items := each(d.Outcomes, func(o limiter.Outcome) control.Item {
+		return itemOf(a.subject(req.Domain, leadingTo(req, &o)), "limit "+o.Limit.Label)
 	})
-	return wire.Reset{Buckets: filled, Preview: preview}, a.record(ctx, c, control.Record{Action: "reset", Domain: req.Domain, Details: details, Reason: in.Reason})
+	return wire.Reset{Buckets: filled, Preview: preview}, a.record(ctx, c, control.Record{Action: "reset", Domain: req.Domain, Items: items, Reason: in.Reason})
 }
 
 // requestObjections checks that each descriptor of a reset or a grant names one client.

@@ -27,7 +27,7 @@ func (a *api) reveal(ctx context.Context, c call, in wire.RevealRequest) (wire.R
 	}
 	entries := req.Descriptors[0].Entries
 	who := subjectNamed(a.Names.AsWritten(req.Domain, entries))
-	record := control.Record{Author: c.name, Action: "reveal", Domain: req.Domain, Details: []string{who.Client}, Reason: in.Reason}
+	record := control.Record{Author: c.name, Action: "reveal", Domain: req.Domain, Items: []control.Item{itemOf(who, "")}, Reason: in.Reason}
 	if err := a.Control.Record(ctx, record); err != nil {
 		return wire.Revealed{}, fmt.Errorf("nothing is revealed while the audit log cannot record it: %w", err)
 	}

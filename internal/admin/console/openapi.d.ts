@@ -38,6 +38,7 @@ export interface AddRequest {
 export interface Audit {
   records: AuditRecord[];
   total: number;
+  unnamed?: number;
 }
 export interface AuditItem {
   client: string;
@@ -54,6 +55,7 @@ export interface AuditRecord {
   action: string;
   author: string;
   count: number;
+  found?: number;
   id: string;
   items: AuditItem[];
   reason: string;

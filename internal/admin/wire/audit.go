@@ -10,8 +10,9 @@ type AuditRecord struct {
 	Action string      `json:"action"` // add, remove, change (both), reset, lift, reveal or restore
 	What   string      `json:"what"`   // the items in one line, masked
 	Reason string      `json:"reason"`
-	Count  int         `json:"count"` // of the things that it touched
-	Items  []AuditItem `json:"items"` // the first 20 of those, or of those that a search finds
+	Count  int         `json:"count"`           // of the things that it touched
+	Items  []AuditItem `json:"items"`           // the first 20 of those, or of those that a search finds
+	Found  int         `json:"found,omitempty"` // how many items a search finds; without any, items are the first 20 of all
 }
 
 // An AuditItem is one thing that a change touched. Its client is empty if it has none, or if the record did not keep it.
@@ -24,6 +25,7 @@ type AuditItem struct {
 type Audit struct {
 	Records []AuditRecord `json:"records"`
 	Total   int           `json:"total"`
+	Unnamed int           `json:"unnamed,omitempty"` // with a search: the things that it could not look at, as the log does not name them
 }
 
 // AuditItems are a page of one record's items.

@@ -29,10 +29,10 @@ type Version struct {
 
 // A logWrite is one step of the log, which is stored whole or not at all.
 type logWrite struct {
-	after  row // the log's last row; the zero row if it is empty
-	rows   []row
-	drop   []int64 // positions, some of which may be gone already
-	record []byte  // for the audit log; nil for none
+	after row // the log's last row; the zero row if it is empty
+	rows  []row
+	drop  []int64 // positions, some of which may be gone already
+	audit recordWrite
 }
 
 // A backend stores bytes, and knows nothing of their meaning. It is safe for concurrent use.
@@ -51,8 +51,11 @@ type backend interface {
 	// countOlderReplicas counts the live reports of replicas that read only the document.
 	countOlderReplicas(ctx context.Context) (int, error)
 
-	appendRecord(ctx context.Context, record []byte) error
-	records(ctx context.Context, limit int) ([][]byte, error) // newest first
+	appendRecord(ctx context.Context, w recordWrite) error
+	records(ctx context.Context, offset, limit int) ([][]byte, error) // newest first
+	countRecords(ctx context.Context) (int, error)
+	// wholeRecords returns those that are still kept, by id.
+	wholeRecords(ctx context.Context, ids []string) (map[string][]byte, error)
 
 	putReport(ctx context.Context, replica string, data []byte, lifetime time.Duration) error
 	reports(ctx context.Context) (map[string][]byte, error)

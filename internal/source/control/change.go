@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/mask"
-	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -33,11 +32,14 @@ func (s *Store) Apply(ctx context.Context, c Change) ([]Entry, error) {
 	if err := s.update(ctx, nil); err != nil {
 		return nil, err
 	}
-	added, err := s.prepare(c)
+	s.mu.Lock()
+	files, base := s.inForce.files, s.inForce.base
+	s.mu.Unlock()
+	added, err := s.prepare(c, files, base)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	if err := s.update(ctx, c.edit(added, s.bound, s.Files())); err != nil {
+	if err := s.update(ctx, c.edit(added, s.bound, base)); err != nil {
 		return nil, err
 	}
 	return added, nil
@@ -48,10 +50,7 @@ func errLargeChange() error {
 }
 
 // prepare checks the entries to add, and completes them.
-func (s *Store) prepare(c Change) ([]Entry, error) {
-	s.mu.Lock()
-	files, base := s.inForce.files, s.inForce.base
-	s.mu.Unlock()
+func (s *Store) prepare(c Change, files, base *rules.Set) ([]Entry, error) {
 	if len(c.Add)+len(c.Remove) == 0 {
 		return nil, errors.New("it adds and removes nothing")
 	}
@@ -93,7 +92,7 @@ func (s *Store) prepareRollback(e *Entry, files *rules.Set) error {
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // edit returns the edit that makes the change, with its entries as prepare has completed them.
-func (c Change) edit(added []Entry, bound usage, files *rules.Set) edit {
+func (c Change) edit(added []Entry, bound usage, base *rules.Set) edit {
 	return func(known *state, d *draft, now time.Time) error {
 		unwanted, err := c.unwanted(&known.entries)
 		if err == nil {
@@ -115,8 +114,7 @@ func (c Change) edit(added []Entry, bound usage, files *rules.Set) edit {
 				used[roomOf(r.Entry.Kind)].add(1, r.size)
 			}
 		}
-		names := naming.New(func() []byte { return known.identity.Secret }, func() *rules.Set { return files })
-		d.audit = recordOf(c, added, removed, names)
+		d.record = recordOf(c, added, removed, base, known.identity.Secret)
 		return checkRoom(known.entries.usage, used, bound)
 	}
 }

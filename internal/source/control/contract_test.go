@@ -48,7 +48,9 @@ func contract(t *testing.T, fresh func() opener) {
 	for name, test := range map[string]func(*testing.T, opener){
 		"each kind": eachKindReachesOthers, "all or none": allOrNone, "racing writers": racingWriters, "rolled back": rolledBackStore,
 		"only what changed": onlyWhatChangedTravels, "refill in pieces": refillInPieces, "expired rows": expiredRowsAreDropped,
-		"audit": auditLog, "reports": reportsExpire, "versions": versionsAreBounded,
+		"audit": auditLog, "audit of a bulk change": bulkChangeIsNamedWhole, "audit's room": wholeRecordsAreBounded,
+		"audit's pages": auditPages, "audit beside ea51e58": auditBesideTheRelease,
+		"reports": reportsExpire, "versions": versionsAreBounded,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh()) })
 	}
@@ -87,7 +89,7 @@ func allOrNone(t *testing.T, open opener) {
 	_, err := a.Apply(t.Context(), Change{Add: []Entry{block("k")}, Remove: []string{"absent"}})
 	expect(t, "ErrNotFound", errors.Is(err, ErrNotFound), true)
 	expect(t, "entries", len(open.replica(t).sync().Entries()), 0)
-	expect(t, "records", len(must(a.Audit(t.Context(), 0))), 0)
+	expect(t, "records", len(must(a.Audit(t.Context(), 0, MaxRecords))), 0)
 }
 
 func racingWriters(t *testing.T, open opener) {
@@ -105,7 +107,7 @@ func racingWriters(t *testing.T, open opener) {
 	writers.Wait()
 	r := open.replica(t).sync()
 	expect(t, "entries", len(r.Entries()), 20)
-	expect(t, "records", len(must(r.Audit(t.Context(), 0))), 20)
+	expect(t, "records", len(must(r.Audit(t.Context(), 0, MaxRecords))), 20)
 }
 
 // The store goes back to a backup, and is written to before the replica that knows most looks.
@@ -127,7 +129,7 @@ func rolledBackStore(t *testing.T, open opener) {
 	}
 	expect(t, "restores", a.Status().Restores, 1)
 	expect(t, "warnings", a.warnings("rolled back"), 1)
-	expect(t, "the last record", must(a.Audit(t.Context(), 1))[0].Action, "restore")
+	expect(t, "the last record", must(a.Audit(t.Context(), 0, 1))[0].Action, "restore")
 }
 
 func auditLog(t *testing.T, open opener) {
@@ -135,7 +137,7 @@ func auditLog(t *testing.T, open opener) {
 	a := open.replica(t)
 	id := a.add(block(secret))[0].ID
 	a.check(a.Record(t.Context(), Record{Author: "ann\x00", Action: "reset"}))
-	records := must(open.replica(t).Audit(t.Context(), 5))
+	records := must(open.replica(t).Audit(t.Context(), 0, 5))
 	expect(t, "records", len(records), 2)
 	expect(t, "the newest", records[0].Author+records[0].Action, "ann\x00reset")
 	r := records[1]

@@ -35,6 +35,7 @@ const (
 var (
 	ErrInvalid     = errors.New("invalid change")
 	ErrNotFound    = errors.New("no such entry")
+	ErrNoRecord    = errors.New("the audit log has no record")
 	ErrFull        = errors.New("the control store is full")
 	ErrUnavailable = errors.New("the control store is unavailable")
 	ErrNewer       = errors.New("a newer Weir has written the control store")

@@ -133,7 +133,7 @@ func TestAnEntryThatStopsFittingIsKeptAndFlagged(t *testing.T) {
 func TestTheAuditLogWritesRatesAndClientsAsTablesDo(t *testing.T) {
 	r := inMemory().replica(t)
 	r.add(Entry{Kind: Override, Domain: "api", Entries: []rules.Entry{{Key: "api_key", Value: "sk_1"}}, Count: 20, Period: time.Hour})
-	detail, _, _ := strings.Cut(must(r.Audit(t.Context(), 1))[0].Details[0], " (")
+	detail, _, _ := strings.Cut(must(r.Audit(t.Context(), 0, 1))[0].Details[0], " (")
 	expect(t, "the record", detail, "override api_key="+naming.New(r.Secret, r.Files).Value("api", "api_key", "sk_1")+" to 20/hour")
 }
 
@@ -175,9 +175,9 @@ func TestStoredFormats(t *testing.T) {
 	} {
 		expect(t, "a row", string(must(json.Marshal(must(decodeRow(row{1, []byte(data)})).rowContent))), data)
 	}
-	record := Record{time.Unix(0, 0), "ann", "add", "api", []string{"what"}, 1, "why"}
-	expect(t, "a record", string(must(record.encode())),
-		`{"format":1,"time":"1970-01-01T00:00:00Z","author":"ann","action":"add","domain":"api","details":["what"],"count":1,"reason":"why"}`)
+	const record = `{"format":1,"time":"1970-01-01T00:00:00Z","author":"ann","action":"add","domain":"api","details":["what"],"count":30,"reason":"why",` +
+		`"items":[{"domain":"api","client":"k=v","ref":"r","what":"blacklist"}],"nonce":"N","whole_bytes":9}`
+	expect(t, "a record", string(must(json.Marshal(rawRecord{text: []byte(record)}.decode()))), record)
 
 	server := testenv.StartRedis(t)
 	open := onRedis(t, server.URL, "weir:")

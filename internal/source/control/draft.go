@@ -19,7 +19,7 @@ type draft struct {
 	decoded []decodedRow // one for each of rows
 	bytes   int
 	head    head
-	audit   *Record
+	record  *Record
 	swept   int // how many of the state's obsolete rows it drops
 }
 
@@ -93,9 +93,9 @@ func (s *state) seal(d *draft, now time.Time) (err error) {
 	if err := d.add(rowContent{Head: &d.head}); err != nil {
 		return err
 	}
-	if d.audit != nil {
-		d.audit.Time = now
-		d.record, err = d.audit.encode()
+	if d.record != nil {
+		d.record.Time = now
+		d.audit, err = d.record.encode()
 	}
 	return err
 }

@@ -121,18 +121,24 @@ func (e *Entry) addTo(domains map[string]rules.Additions) {
 }
 
 // String describes the entry in a line, with clients' values masked.
-func (e Entry) String() string { return e.describe(mask.Value) }
+func (e Entry) String() string { return e.describe(e.clientAsWritten(), mask.Value) }
 
 // Rate writes an override's rate as a rule file would.
 func (e Entry) Rate() string {
 	return ruletext.Rate(&rules.Limit{Limit: bucket.Limit{Count: e.Count, Period: e.Period}})
 }
 
-func (e Entry) describe(show func(key, value string) string) string {
+// describe puts the client, if it is given one, among the words for what the entry does.
+func (e Entry) describe(client []rules.Entry, show func(key, value string) string) string {
 	words := []string{string(e.Kind)}
-	pair := func(key, value string) { words = append(words, key+"="+show(key, value)) }
-	for _, p := range e.Entries {
-		pair(p.Key, p.Value)
+	if e.Kind == Tier {
+		words = append(words, e.Tier)
+		if len(client) > 0 {
+			words = append(words, "for")
+		}
+	}
+	for _, p := range client {
+		words = append(words, cmp.Or(p.Key, "member")+"="+show(p.Key, p.Value))
 	}
 	if e.Limit != "" {
 		words = append(words, "limit "+e.Limit)
@@ -140,11 +146,7 @@ func (e Entry) describe(show func(key, value string) string) string {
 	switch {
 	case e.Kind == Rollback:
 		words = append(words, "to "+e.Hash)
-	case e.Kind == Tier:
-		words = append(words, e.Tier+" for")
-		pair(cmp.Or(e.Key, "member"), e.Value)
-	case e.Kind == Whitelist || e.Kind == Blacklist:
-		pair(e.Key, e.Value)
+	case e.Kind != Override && e.Kind != Grant:
 	case e.Extra != 0:
 		words = append(words, fmt.Sprintf("+%d", e.Extra))
 	case e.Multiplier != 0:

@@ -75,7 +75,7 @@ func TestPostgresFaults(t *testing.T) {
 
 func expectBoundedAudit(r *replica) {
 	r.add(block("k"))
-	expect(r.t, "records", len(must(r.backend.records(r.t.Context(), 2*MaxRecords))), MaxRecords)
+	expect(r.t, "records", len(must(r.backend.records(r.t.Context(), 0, 2*MaxRecords))), MaxRecords)
 }
 
 func TestTheAuditLogIsBoundedInRedisAndMemory(t *testing.T) {
@@ -83,7 +83,7 @@ func TestTheAuditLogIsBoundedInRedisAndMemory(t *testing.T) {
 	push := []any{"lpush", "weir:1:c{control}:audit"}
 	for range MaxRecords {
 		push = append(push, "{}")
-		local.check(local.backend.appendRecord(t.Context(), []byte("{}")))
+		local.check(local.backend.appendRecord(t.Context(), recordWrite{record: []byte("{}")}))
 	}
 	server.Do(push...)
 	expectBoundedAudit(onRedis(t, server.URL, "weir:").replica(t))

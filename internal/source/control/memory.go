@@ -16,7 +16,7 @@ type memory struct {
 	mu        sync.Mutex
 	rows      *btree.BTreeG[row]
 	appended  chan struct{} // closed and replaced by each write
-	log       [][]byte      // the audit log, oldest first
+	audit     memoryAudit
 	byReplica map[string]memoryReport
 	recent    []Version
 }
@@ -30,7 +30,7 @@ func newMemory() *memory {
 	const degree = 32
 	return &memory{
 		rows:     btree.NewG(degree, func(a, b row) bool { return a.Position < b.Position }),
-		appended: make(chan struct{}), byReplica: map[string]memoryReport{},
+		appended: make(chan struct{}), byReplica: map[string]memoryReport{}, audit: memoryAudit{wholes: map[string][]byte{}},
 	}
 }
 
@@ -56,8 +56,8 @@ func (m *memory) appendLog(_ context.Context, w logWrite) error {
 	for _, position := range w.drop {
 		m.rows.Delete(row{Position: position})
 	}
-	if w.record != nil {
-		m.appendLocked(w.record)
+	if w.audit.record != nil {
+		m.audit.append(w.audit)
 	}
 	close(m.appended)
 	m.appended = make(chan struct{})
@@ -86,25 +86,6 @@ func (m *memory) listen(ctx context.Context, changed func()) error {
 			return ctx.Err()
 		}
 	}
-}
-
-func (m *memory) appendRecord(_ context.Context, record []byte) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.appendLocked(record)
-	return nil
-}
-
-func (m *memory) appendLocked(record []byte) {
-	m.log = append(m.log[max(len(m.log)+1-MaxRecords, 0):], record)
-}
-
-func (m *memory) records(_ context.Context, limit int) ([][]byte, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	newest := slices.Clone(m.log[max(len(m.log)-limit, 0):])
-	slices.Reverse(newest)
-	return newest, nil
 }
 
 func (m *memory) putReport(_ context.Context, replica string, data []byte, lifetime time.Duration) error {

@@ -70,6 +70,20 @@ func selectAll[T any](ctx context.Context, p *postgres, scan pgx.RowToFunc[T], q
 	return all, err
 }
 
+// selectByName runs a query whose columns are a name and its data.
+func selectByName(ctx context.Context, p *postgres, query string, args ...any) (map[string][]byte, error) {
+	type named struct {
+		Name string
+		Data []byte
+	}
+	rows, err := selectAll(ctx, p, pgx.RowToStructByPos[named], query, args...)
+	all := map[string][]byte{}
+	for _, row := range rows {
+		all[row.Name] = row.Data
+	}
+	return all, err
+}
+
 func (p *postgres) listen(ctx context.Context, changed func()) error {
 	conn, err := pgx.ConnectConfig(ctx, p.pool.Config().ConnConfig)
 	if err != nil {
@@ -93,22 +107,6 @@ func (p *postgres) listen(ctx context.Context, changed func()) error {
 	}
 }
 
-func (p *postgres) appendRecord(ctx context.Context, record []byte) error {
-	return p.transact(ctx, func(tx pgx.Tx) error { return insertRecord(ctx, tx, record) })
-}
-
-func insertRecord(ctx context.Context, tx pgx.Tx, record []byte) error {
-	if _, err := tx.Exec(ctx, `INSERT INTO weir_audit (record) VALUES ($1)`, string(record)); err != nil {
-		return err
-	}
-	_, err := tx.Exec(ctx, `DELETE FROM weir_audit WHERE position <= (SELECT position FROM weir_audit ORDER BY position DESC OFFSET $1 LIMIT 1)`, MaxRecords)
-	return err
-}
-
-func (p *postgres) records(ctx context.Context, limit int) ([][]byte, error) {
-	return selectAll(ctx, p, pgx.RowTo[[]byte], `SELECT record::text FROM weir_audit ORDER BY position DESC LIMIT $1`, limit)
-}
-
 func (p *postgres) putReport(ctx context.Context, replica string, data []byte, lifetime time.Duration) error {
 	return p.do(ctx, func() error {
 		if _, err := p.pool.Exec(ctx, `DELETE FROM weir_reports WHERE expires <= now()`); err != nil {
@@ -125,16 +123,7 @@ func (p *postgres) putReport(ctx context.Context, replica string, data []byte, l
 }
 
 func (p *postgres) reports(ctx context.Context) (map[string][]byte, error) {
-	type report struct {
-		Replica string
-		Data    []byte
-	}
-	rows, err := selectAll(ctx, p, pgx.RowToStructByPos[report], `SELECT replica, data FROM weir_reports WHERE expires > now()`)
-	reports := map[string][]byte{}
-	for _, row := range rows {
-		reports[row.Replica] = row.Data
-	}
-	return reports, err
+	return selectByName(ctx, p, `SELECT replica, data FROM weir_reports WHERE expires > now()`)
 }
 
 func (p *postgres) putVersion(ctx context.Context, v Version) error {

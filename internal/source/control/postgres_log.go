@@ -46,8 +46,8 @@ func (p *postgres) appendLog(ctx context.Context, w logWrite) error {
 		if _, err := tx.Exec(ctx, `DELETE FROM weir_log WHERE position = ANY ($1::bigint[])`, pgx.QueryExecModeExec, w.drop); err != nil {
 			return err
 		}
-		if w.record != nil {
-			if err := insertRecord(ctx, tx, w.record); err != nil {
+		if w.audit.record != nil {
+			if err := insertRecord(ctx, tx, w.audit); err != nil {
 				return err
 			}
 		}

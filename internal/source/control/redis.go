@@ -36,7 +36,7 @@ type redisBackend struct {
 func newRedis(redis *redisconn.Redis) *redisBackend {
 	prefix := redis.ControlPrefix()
 	r := &redisBackend{redis: redis, script: goredis.NewScript(redisSource), logKey: prefix + "log", channel: prefix + "changed", primary: make(chan *redisconn.Follower, 1)}
-	for _, name := range []string{"state", "audit", "reports", "report-expiries", "versions", "version-order", "log", "log-readers"} {
+	for _, name := range []string{"state", "audit", "reports", "report-expiries", "versions", "version-order", "log", "log-readers", "audit-whole", "audit-whole-order"} {
 		r.keys = append(r.keys, prefix+name)
 	}
 	r.primary <- redis.Follow(redisconn.ControlTag)
@@ -164,19 +164,6 @@ func (r *redisBackend) listen(ctx context.Context, changed func()) error {
 	}))
 }
 
-func (r *redisBackend) appendRecord(ctx context.Context, record []byte) error {
-	return r.runDurably(ctx, "record", record, MaxRecords)
-}
-
-func (r *redisBackend) records(ctx context.Context, limit int) ([][]byte, error) {
-	reply, err := r.run(ctx, "records", limit)
-	records := make([][]byte, len(reply))
-	for i, text := range reply {
-		records[i] = []byte(text)
-	}
-	return records, err
-}
-
 func (r *redisBackend) putReport(ctx context.Context, replica string, data []byte, lifetime time.Duration) error {
 	reply, err := r.run(ctx, "report", replica, data, lifetime.Milliseconds(), MaxReports)
 	if len(reply) > 0 {
@@ -187,11 +174,16 @@ func (r *redisBackend) putReport(ctx context.Context, replica string, data []byt
 
 func (r *redisBackend) reports(ctx context.Context) (map[string][]byte, error) {
 	reply, err := r.run(ctx, "reports")
-	reports := map[string][]byte{}
+	return byName(reply), err
+}
+
+// byName reads a reply in which each name is followed by its data.
+func byName(reply []string) map[string][]byte {
+	all := map[string][]byte{}
 	for i := 0; i+1 < len(reply); i += 2 {
-		reports[reply[i]] = []byte(reply[i+1])
+		all[reply[i]] = []byte(reply[i+1])
 	}
-	return reports, err
+	return all
 }
 
 func (r *redisBackend) putVersion(ctx context.Context, v Version) error {

@@ -1,9 +1,9 @@
 -- The control store's operations. ARGV[1] names one, and the rest are its arguments.
 -- Each returns a list of strings; a write returns an empty one unless it was turned down.
-local state, audit, reports, report_expiries, versions, version_order, log, log_readers = unpack(KEYS)
+local state, audit, reports, report_expiries, versions, version_order, log, log_readers, wholes, whole_order = unpack(KEYS)
 local operations = {}
 -- No operation has more named arguments. Lua cannot unpack as many as may follow them.
-local max_named = 5
+local max_named = 8
 
 -- Numbers go to Redis as text, because Redis 7.2.4 would write a round one as 1.8e+12.
 local function whole(number)
@@ -28,14 +28,53 @@ local function pairs_of(hash, fields)
   return found
 end
 
-function operations.record(record, most)
+-- keep_whole stores the whole of an abridged record, and drops the oldest ones that no longer fit.
+-- Each is scored by the bytes that were written before it, so a difference of scores is a size.
+local function keep_whole(id, text, most, room)
+  local start = redis.call('HMGET', wholes, 'written')[1] or '0'
+  local written = start + #text
+  redis.call('HSET', wholes, id, text, 'written', whole(written))
+  redis.call('ZADD', whole_order, start, id)
+  while true do
+    local oldest, its_start = unpack(redis.call('ZRANGE', whole_order, '0', '0', 'WITHSCORES'))
+    if not oldest or written - its_start <= tonumber(room) and redis.call('ZCARD', whole_order) <= tonumber(most) then
+      return
+    end
+    redis.call('HDEL', wholes, oldest)
+    redis.call('ZREMRANGEBYSCORE', whole_order, '-inf', its_start)
+  end
+end
+
+function operations.record(record, most, id, whole_record, room)
   redis.call('LPUSH', audit, record)
   redis.call('LTRIM', audit, '0', whole(most - 1))
+  if whole_record ~= '' then
+    keep_whole(id, whole_record, most, room)
+  end
   return {}
 end
 
-function operations.records(limit)
-  return redis.call('LRANGE', audit, '0', whole(limit - 1))
+function operations.records(first, last)
+  return redis.call('LRANGE', audit, first, last)
+end
+
+-- count_records bisects, because LLEN is not among the rights that Weir asks for.
+function operations.count_records(most)
+  local low, high = 0, tonumber(most)
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if redis.call('LRANGE', audit, whole(middle), whole(middle))[1] then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  return {whole(low)}
+end
+
+-- whole_records takes any number of ids.
+function operations.whole_records()
+  return pairs_of(wholes, {unpack(ARGV, 2)})
 end
 
 -- read returns the stamp of the older release's document, and then rows of the log.
@@ -46,15 +85,16 @@ function operations.read(from, limit)
 end
 
 -- append's named arguments are followed by the rows to add, and then by the positions to drop.
-function operations.append(last, record, most_records, channel, row_count)
+function operations.append(last, channel, row_count, record, most_records, id, whole_record, room)
   if (redis.call('ZRANGE', log, '-1', '-1')[1] or '') ~= last then
     return {'conflict'}
   end
   -- Redis undoes nothing, so a missing right must show before the first write. Redis 6.2 cannot tell.
   local allowed = redis.acl_check_cmd
   if allowed and not (allowed('ZADD', log, '0', '') and allowed('ZREMRANGEBYSCORE', log, '0', '0')
-      and allowed('LPUSH', audit, '') and allowed('LTRIM', audit, '0', '0')) then
-    return redis.error_reply('NOPERM a change needs ZADD, ZREMRANGEBYSCORE, LPUSH and LTRIM')
+      and allowed('LPUSH', audit, '') and allowed('LTRIM', audit, '0', '0')
+      and (whole_record == '' or allowed('HSET', wholes, '', '') and allowed('HDEL', wholes, '') and allowed('ZCARD', whole_order))) then
+    return redis.error_reply('NOPERM a change needs ZADD, ZREMRANGEBYSCORE, LPUSH and LTRIM, and a large one HSET, HDEL and ZCARD')
   end
   local first_drop = max_named + 2 + row_count
   for i = max_named + 2, first_drop - 1 do
@@ -64,7 +104,7 @@ function operations.append(last, record, most_records, channel, row_count)
     redis.call('ZREMRANGEBYSCORE', log, ARGV[i], ARGV[i])
   end
   if record ~= '' then
-    operations.record(record, most_records)
+    operations.record(record, most_records, id, whole_record, room)
   end
   redis.pcall('PUBLISH', channel, '') -- without it, the poll finds the change
   return {}

@@ -62,7 +62,7 @@ func (r *redisBackend) readLogKeyByKey(ctx context.Context, from int64, limit in
 }
 
 func (r *redisBackend) appendLog(ctx context.Context, w logWrite) error {
-	args := []any{"append", memberOf(w.after), w.record, MaxRecords, r.channel, len(w.rows)}
+	args := append([]any{"append", memberOf(w.after), r.channel, len(w.rows)}, recordArguments(w.audit)...)
 	for _, added := range w.rows {
 		args = append(args, memberOf(added))
 	}

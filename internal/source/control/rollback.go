@@ -148,7 +148,7 @@ func (s *Store) tendRollback(ctx context.Context) error {
 			return ErrNotFound // another replica was first
 		}
 		err := change.write(known, d, now)
-		d.audit = record
+		d.record = record
 		return err
 	})
 	if err != nil && !errors.Is(err, ErrNotFound) {

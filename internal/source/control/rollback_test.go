@@ -31,7 +31,7 @@ func (r *replica) tend() *replica {
 }
 
 func (r *replica) lastRecord() string {
-	record := must(r.Audit(r.t.Context(), 1))[0]
+	record := must(r.Audit(r.t.Context(), 0, 1))[0]
 	return fmt.Sprint(record.Author, " ", record.Action, ": ", record.Reason)
 }
 
@@ -58,7 +58,7 @@ func TestARollbackEndsWithTheFilesAndDoesNotReturn(t *testing.T) {
 	slow.ahead.Store(int64(rolloutTime))
 	expect(t, "there, after the rollout's time", slow.tend().capacity("k"), 10)
 	expect(t, "entries", len(slow.Entries()), 0)
-	expect(t, "records", len(must(r.Audit(t.Context(), 0))), 3)
+	expect(t, "records", len(must(r.Audit(t.Context(), 0, MaxRecords))), 3)
 }
 
 func TestAReplicaThatStartsWithNewFilesEndsARollback(t *testing.T) {

@@ -141,7 +141,7 @@ func (s *Store) savePiece(ctx context.Context, documentStamp string) (done bool,
 		return true, nil
 	}
 	err = s.commit(ctx, func(known *state, d *draft, _ time.Time) error {
-		d.audit = loss
+		d.record = loss
 		isLast, err := known.addUnsaved(d)
 		if isLast {
 			d.head.Imported = documentStamp
@@ -170,8 +170,8 @@ func (s *Store) commit(ctx context.Context, change edit) error {
 	} else if err != nil {
 		return fmt.Errorf("the write was not confirmed, and may yet take effect: %w", err)
 	}
-	if d.audit != nil {
-		s.logRecord(d.audit)
+	if d.record != nil {
+		s.logRecord(d.record)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -13,3 +13,12 @@ CREATE TABLE weir_compatible_migrations (
     version integer PRIMARY KEY,
     applied timestamptz NOT NULL DEFAULT now()
 );
+
+-- The whole of each record that weir_audit has only abridged.
+CREATE TABLE weir_audit_whole (
+    position bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id       text  NOT NULL,
+    record   bytea NOT NULL
+);
+
+CREATE INDEX ON weir_audit_whole (id);
