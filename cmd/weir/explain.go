@@ -47,7 +47,7 @@ Exit codes: 0 every descriptor matches, 1 one does not, 2 could not run.`,
 				return fmt.Errorf("%w; name one with --domain", err)
 			}
 		}
-		e := explain.InDialect(cmd.Context(), set, req, reader.dialect())
+		e := explain.Explainer{Dialect: reader.dialect()}.Request(cmd.Context(), set, req)
 		return printResult(cmd, e, *asJSON, e.Matched)
 	}
 	return cmd

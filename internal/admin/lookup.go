@@ -60,7 +60,8 @@ func (a *api) lookUp(ctx context.Context, _ call, in wire.LookupRequest) (wire.L
 }
 
 func (a *api) explain(ctx context.Context, in inspection) *explain.Explanation {
-	domain, explained := in.request.Domain, explain.Request(ctx, a.Limiter.Rules(), in.request)
+	domain := in.request.Domain
+	explained := explain.Explainer{Mask: a.ruleStyle(domain, nil).Show}.Request(ctx, a.Limiter.Rules(), in.request)
 	for i := range explained.Descriptors {
 		sent := in.request.Descriptors[i].Entries
 		seen := sent

@@ -131,3 +131,32 @@ func TestTrafficIsSearchedAndPaged(t *testing.T) {
 	contains(t, r.call(http.StatusBadRequest, "GET /top", "", wire.SearchHeader, "100%"), "percent-encoded")
 	contains(t, r.call(http.StatusBadRequest, "GET /replicas", "", wire.SearchHeader, "x"), "cannot be searched")
 }
+
+func TestAnExplanationNamesRulesAsTheListOfRulesDoes(t *testing.T) {
+	r := startWithRules(t, `domain: api
+descriptors:
+  - key: api_key
+    values: [`+secret+`1, `+secret+`2, `+secret+`3, `+secret+`4]
+    descriptors: [{key: endpoint, value: /export, rate_limit: 1/day}]
+`)
+	client := r.lookUp("api_key=KEY4").Descriptors[0].Client
+	rule := search[wire.Rules](r, "/rules", "KEY4").Domains[0].Nodes[0].Name
+	contains(t, rule, client+"|")
+	nodes := r.lookUp("api_key=KEY4, endpoint=/export").Explanation.Descriptors[0].Nodes
+	equal(t, "the nodes", nodes[0].Name+" "+nodes[1].Name, rule+" "+rule+"/endpoint=/export")
+	unmatched := r.lookUp("api_key=KEY4").Explanation.Descriptors[0]
+	contains(t, unmatched.Why, "ends at "+rule+",")
+	equal(t, "the nearest rule", unmatched.Nearest.Name, nodes[1].Name)
+}
+
+func TestTheNearestRuleSaysNothingOfAHiddenValue(t *testing.T) {
+	r := startWithRules(t, `domain: api
+descriptors:
+  - {key: api_key, value: secret_wwwwwwwwwwww, rate_limit: 1/day}
+  - {key: api_key, value: secret_zzzzzzzzzzzz, rate_limit: 1/day}
+`)
+	nearest := func(guess string) string {
+		return r.lookUp("api_key=secret_" + guess).Explanation.Descriptors[0].Nearest.Position
+	}
+	equal(t, "the nearest rule to a guess at each key", nearest("wwwwwwwwwwwx"), nearest("zzzzzzzzzzzx"))
+}

@@ -74,19 +74,21 @@ type Limit struct {
 	Penalty       string  `json:"penalty,omitempty"`
 }
 
-// Request explains req by the rules.
-func Request(ctx context.Context, set *rules.Set, req limiter.Request) *Explanation {
-	return InDialect(ctx, set, req, nil)
+// An Explainer has the settings of explanations. The zero Explainer is for someone who can read the rule files.
+type Explainer struct {
+	Dialect *envoy.Dialect // in which the server answers; may be nil
+	// Mask is for a reader who may not see the rules' values. It writes them in the nodes' names.
+	Mask func(key, value string) string
 }
 
-// InDialect is Request for a server that answers in a dialect, which may be nil.
-func InDialect(ctx context.Context, set *rules.Set, req limiter.Request, dialect *envoy.Dialect) *Explanation {
+// Request explains req by the rules.
+func (x Explainer) Request(ctx context.Context, set *rules.Set, req limiter.Request) *Explanation {
 	l := limiter.New(memory.New(memory.Options{}))
 	defer l.Close()
 	l.SetRules(set)
 	d := l.Check(ctx, req)
-	e := &Explanation{Domain: req.Domain, Allowed: !envoy.Refuses(dialect, &d), Reason: d.Reason.String(), Descriptors: []Descriptor{}}
-	e.ShadowMode = dialect != nil && dialect.Shadow
+	e := &Explanation{Domain: req.Domain, Allowed: !envoy.Refuses(x.Dialect, &d), Reason: d.Reason.String(), Descriptors: []Descriptor{}}
+	e.ShadowMode = x.Dialect != nil && x.Dialect.Shadow
 	if d.Domain == nil {
 		e.Why = whyUnknown(set, req.Domain)
 		return e
@@ -96,13 +98,13 @@ func InDialect(ctx context.Context, set *rules.Set, req limiter.Request, dialect
 		e.Matching = "hierarchical"
 	}
 	for i, sent := range req.Descriptors {
-		e.Descriptors = append(e.Descriptors, describe(&d, i, sent))
+		e.Descriptors = append(e.Descriptors, x.describe(&d, i, sent))
 		e.Matched = e.Matched && e.Descriptors[i].Matched
 	}
 	return e
 }
 
-func describe(d *limiter.Decision, index int, sent limiter.Descriptor) Descriptor {
+func (x Explainer) describe(d *limiter.Decision, index int, sent limiter.Descriptor) Descriptor {
 	t := d.Domain.Trace(sent.Entries)
 	out := Descriptor{
 		Sent: descriptor.Format(sent.Entries), Seen: descriptor.Format(t.Entries),
@@ -128,7 +130,7 @@ func describe(d *limiter.Decision, index int, sent limiter.Descriptor) Descripto
 	listed := d.Reason == limiter.Whitelisted || d.Reason == limiter.Blacklisted
 	if !listed {
 		for _, step := range t.Steps {
-			out.Nodes = append(out.Nodes, Node{*ruleOf(step.Node), step.Depth, outcome(d.Domain, t, step, applied)})
+			out.Nodes = append(out.Nodes, Node{x.ruleOf(step.Node, t.Entries), step.Depth, outcome(d.Domain, t, step, applied)})
 		}
 	}
 	switch {
@@ -141,7 +143,7 @@ func describe(d *limiter.Decision, index int, sent limiter.Descriptor) Descripto
 	case listed:
 		out.Why = "another descriptor is on a list, and lists decide the whole request"
 	case !out.Matched:
-		out.Why, out.Nearest = whyUnmatched(d.Domain, t)
+		out.Why, out.Nearest = x.whyUnmatched(d.Domain, t)
 	case d.Statuses[index].Unlimited:
 		out.Why = "it meets `unlimited: true`"
 	case len(applied) == 0:
@@ -157,7 +159,22 @@ func placeOf(item *rules.Item) string {
 	return item.Position.String()
 }
 
-func ruleOf(n *rules.Node) *Rule { return &Rule{n.Path(), n.Position.String()} }
+func (x Explainer) ruleOf(n *rules.Node, entries []rules.Entry) Rule {
+	return Rule{x.nameOf(n, entries), n.Position.String()}
+}
+
+// nameOf writes the way to a node. Of a node's many values, those among the entries come first.
+func (x Explainer) nameOf(n *rules.Node, entries []rules.Entry) string {
+	if x.Mask == nil {
+		return n.Path()
+	}
+	style := ruletext.Style{Show: x.Mask, Wanted: func(e rules.Entry) bool { return slices.Contains(entries, e) }}
+	name := style.Node(n).Text
+	if n.Parent() == nil {
+		return name
+	}
+	return x.nameOf(n.Parent(), entries) + "/" + name
+}
 
 func limitOf(l *rules.Limit) Limit {
 	out := Limit{

@@ -61,7 +61,7 @@ func TestRequest(t *testing.T) {
 			}
 			req.Descriptors = append(req.Descriptors, limiter.Descriptor{Entries: entries})
 		}
-		e := Request(t.Context(), set, req)
+		e := Explainer{}.Request(t.Context(), set, req)
 		if data, err := json.Marshal(e); err != nil || e.Matched != c.matched || strings.Contains(string(data), "secret") {
 			t.Errorf("%s: %s, %v; want matched=%t and no secret", c.sent, data, err, c.matched)
 		}

@@ -17,16 +17,16 @@ func whyUnknown(set *rules.Set, name string) string {
 }
 
 // whyUnmatched says where the best path through the rules ended, and finds the rule most like the descriptor.
-func whyUnmatched(d *rules.Domain, t *rules.Trace) (why string, nearest *Rule) {
+func (x Explainer) whyUnmatched(d *rules.Domain, t *rules.Trace) (why string, nearest *Rule) {
 	var end rules.Step
 	for _, step := range t.Steps {
 		if !step.PassedOver && step.Depth > end.Depth {
 			end = step
 		}
 	}
-	why = whyStopped(d, t.Entries, end)
-	if node, cost := nearestNode(d, t.Entries); node != nil {
-		nearest = ruleOf(node)
+	why = x.whyStopped(d, t.Entries, end)
+	if node, cost := x.nearestNode(d, t.Entries); node != nil {
+		nearest = new(x.ruleOf(node, t.Entries))
 		if cost == 0 && !d.Hierarchical && node != end.Node {
 			why += ". The nearest rule fits, but exact matching never goes back to it; `matching: hierarchical` would"
 		}
@@ -34,10 +34,11 @@ func whyUnmatched(d *rules.Domain, t *rules.Trace) (why string, nearest *Rule) {
 	return why, nearest
 }
 
-func whyStopped(d *rules.Domain, entries []rules.Entry, end rules.Step) string {
-	next, place := d.Nodes, "at the top level"
+func (x Explainer) whyStopped(d *rules.Domain, entries []rules.Entry, end rules.Step) string {
+	next, name, place := d.Nodes, "", "at the top level"
 	if end.Node != nil {
-		next, place = end.Node.Children, "under "+end.Node.Path()
+		name = x.nameOf(end.Node, entries)
+		next, place = end.Node.Children, "under "+name
 	}
 	keys := keysOf(next)
 	// Clients do not send a tier, but the key that it comes from.
@@ -52,16 +53,16 @@ func whyStopped(d *rules.Domain, entries []rules.Entry, end rules.Step) string {
 	case len(next) == 0 && end.Node == nil:
 		return "the domain has no descriptors"
 	case len(next) == 0 && !hasLimit(end.Node):
-		return end.Node.Path() + " has no rate_limit"
+		return name + " has no rate_limit"
 	case end.Depth == len(entries):
-		return fmt.Sprintf("the descriptor ends at %s, which has no rate_limit; the rules go on with %s", end.Node.Path(), list(keys))
+		return fmt.Sprintf("the descriptor ends at %s, which has no rate_limit; the rules go on with %s", name, list(keys))
 	}
 	key := entries[end.Depth].Key
 	later := slices.IndexFunc(entries[end.Depth:], func(e rules.Entry) bool { return slices.Contains(keys, e.Key) })
 	switch {
 	case len(next) == 0:
 		return fmt.Sprintf("the rules end at %s, but the descriptor goes on with %s; exact matching needs a node for every entry, and `matching: hierarchical` does not",
-			end.Node.Path(), descriptor.Quote(key))
+			name, descriptor.Quote(key))
 	case later == 0:
 		return fmt.Sprintf("no node for %s %s accepts this value", descriptor.Quote(key), place)
 	case later > 0:
@@ -113,7 +114,7 @@ func unlikeness(a, b string) float64 {
 
 // nearestNode returns the node with a rate_limit whose path takes the cheapest
 // edits to become the entries, and their cost. A missing or surplus entry costs 1.
-func nearestNode(d *rules.Domain, entries []rules.Entry) (best *rules.Node, least float64) {
+func (x Explainer) nearestNode(d *rules.Domain, entries []rules.Entry) (best *rules.Node, least float64) {
 	least = math.Inf(1)
 	// above[i] is the cost of turning the path to the nodes' parent into entries[:i].
 	var walk func(nodes []*rules.Node, above []float64)
@@ -122,7 +123,7 @@ func nearestNode(d *rules.Domain, entries []rules.Entry) (best *rules.Node, leas
 		for _, n := range nodes {
 			row[0] = above[0] + 1
 			for i, e := range entries {
-				row[i+1] = min(above[i]+changeCost(n, e), above[i+1]+1, row[i]+1)
+				row[i+1] = min(above[i]+x.changeCost(n, e), above[i+1]+1, row[i]+1)
 			}
 			if cost := row[len(entries)]; hasLimit(n) && cost < least {
 				best, least = n, cost
@@ -141,7 +142,7 @@ func nearestNode(d *rules.Domain, entries []rules.Entry) (best *rules.Node, leas
 }
 
 // changeCost makes a wrong value cheaper than a wrong key, and an unrelated key dearer than a gap.
-func changeCost(n *rules.Node, e rules.Entry) float64 {
+func (x Explainer) changeCost(n *rules.Node, e rules.Entry) float64 {
 	if n.Accepts(e) {
 		return 0
 	}
@@ -149,6 +150,9 @@ func changeCost(n *rules.Node, e rules.Entry) float64 {
 	if !n.Accepts(rules.Entry{Key: n.Key, Value: e.Value}) {
 		least := 1.0
 		for _, value := range n.Selector.Values {
+			if x.Mask != nil {
+				value = x.Mask(n.Key, value) // or the choice of the nearest rule would tell which guess at a secret is closer
+			}
 			least = min(least, unlikeness(value, e.Value))
 		}
 		valueCost = 0.1 + 0.4*least
