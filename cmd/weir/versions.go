@@ -41,6 +41,11 @@ func newVersionsDiffCommand() *cobra.Command {
 	r.cmd.Flags().String("to", "", "`hash` of the newer version, or its start (default: the one in force)")
 	return report(r, "/versions/diff", func(p *terminal.Page, answer *wire.Diff) {
 		p.Linef("from %s to %s", answer.From, answer.To)
+		if len(answer.Changes) == 0 {
+			p.Linef("%s", r.orNoMatch("no changes"))
+			r.layRest(p, 0, answer.Total)
+			return
+		}
 		var text strings.Builder
 		changes := make([]rulediff.Change, len(answer.Changes))
 		for i, c := range answer.Changes {

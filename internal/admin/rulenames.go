@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
@@ -21,8 +22,11 @@ func (a *api) ruleStyle(domain string, search *naming.Search) ruletext.Style {
 // clientsAmong names those of the rules' values that one client can send, and so can be looked up.
 func (a *api) clientsAmong(d *rules.Domain, entries []rules.Entry) (clients []wire.Subject) {
 	for _, e := range entries {
-		if mayNameClient(e) && !standsForMany(d, e) && !strings.Contains(e.Key, "*") && !strings.HasPrefix(e.Value, hashPrefix) {
-			clients = append(clients, subjectNamed(a.Names.AsWritten(d.Name, []rules.Entry{e})))
+		if !mayNameClient(e) || standsForMany(d, e) || strings.Contains(e.Key, "*") || strings.HasPrefix(e.Value, hashPrefix) {
+			continue
+		}
+		if client := subjectNamed(a.Names.AsWritten(d.Name, []rules.Entry{e})); !slices.Contains(clients, client) {
+			clients = append(clients, client)
 		}
 	}
 	return clients

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/source/history"
+	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/internal/tools/rulediff"
 )
 
@@ -20,8 +21,22 @@ func (a *api) versions(ctx context.Context, _ call) (wire.Versions, error) {
 }
 
 func (a *api) diff(ctx context.Context, c call) (wire.Diff, error) {
-	d, err := a.History.Diff(ctx, c.Get("from"), c.Get("to"))
-	return wire.Diff{From: d.From, To: d.To, Changes: page(c, d.Changes, func(change rulediff.Change) wire.Change { return wire.Change{Change: change} }), Total: len(d.Changes)}, controlFailure(err)
+	pair, err := a.History.Pair(ctx, c.Get("from"), c.Get("to"))
+	if err != nil {
+		return wire.Diff{}, controlFailure(err)
+	}
+	all := rulediff.CompareInStyle(pair.Before, pair.After, func(domain string) ruletext.Style { return a.ruleStyle(domain, c.search) })
+	// The style shows first the values that the search asks for, so a change is found by any of its values.
+	found := where(all, func(d rulediff.Detail) bool {
+		return c.search.FindsEntries(d.Domain, d.Entries...) || c.search.FindsText(d.Domain, string(d.Kind), d.String())
+	})
+	return wire.Diff{From: pair.From, To: pair.To, Total: len(found), Changes: page(c, found, func(d rulediff.Detail) wire.Change {
+		change := wire.Change{Change: d.Change}
+		if domain := pair.After.Domain(d.Domain); domain != nil {
+			change.Clients = a.clientsAmong(domain, d.Entries)
+		}
+		return change
+	})}, nil
 }
 
 func (a *api) rollBack(ctx context.Context, c call, in wire.RollbackRequest) (wire.Versions, error) {

@@ -12,7 +12,6 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/weir-ratelimit/weir/internal/source/control"
-	"github.com/weir-ratelimit/weir/internal/tools/rulediff"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -33,10 +32,10 @@ type Version struct {
 	packed []byte
 }
 
-// A Diff says how two versions differ in effect.
-type Diff struct {
-	From, To string // hashes
-	Changes  []rulediff.Change
+// A Pair is two versions to compare.
+type Pair struct {
+	From, To      string // hashes
+	Before, After *rules.Set
 }
 
 // A History is safe for concurrent use. Its errors wrap those of package control.
@@ -147,29 +146,29 @@ func (h *History) inForce() string {
 	return h.store.Files().Hash()
 }
 
-// Diff compares two versions, each named by its hash or the start of it. An
+// Pair loads two versions, each named by its hash or the start of it. An
 // empty to is the version in force, and an empty from the one before to.
-func (h *History) Diff(ctx context.Context, from, to string) (Diff, error) {
+func (h *History) Pair(ctx context.Context, from, to string) (Pair, error) {
 	kept := h.list(ctx)
 	after, err := kept.find(cmp.Or(to, h.inForce()))
 	if err != nil {
-		return Diff{}, err
+		return Pair{}, err
 	}
 	before, err := kept.findOrBefore(from, after.Hash)
 	if err != nil {
-		return Diff{}, err
+		return Pair{}, err
 	}
 	var sets [2]*rules.Set
 	for i, v := range []Version{before, after} {
 		files, err := v.files()
 		if err != nil {
-			return Diff{}, err
+			return Pair{}, err
 		}
 		if sets[i], err = rules.Parse(files, h.options); err != nil {
-			return Diff{}, fmt.Errorf("%w: this Weir cannot load version %s: %w", control.ErrInvalid, v.Hash, err)
+			return Pair{}, fmt.Errorf("%w: this Weir cannot load version %s: %w", control.ErrInvalid, v.Hash, err)
 		}
 	}
-	return Diff{before.Hash, after.Hash, rulediff.Compare(sets[0], sets[1])}, nil
+	return Pair{before.Hash, after.Hash, sets[0], sets[1]}, nil
 }
 
 // Rollback puts a version in force on every replica,

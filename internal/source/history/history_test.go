@@ -56,9 +56,12 @@ func TestRollbackHoldsUntilTheFilesChange(t *testing.T) {
 		t.Errorf("a rollback from the only version: %v", err)
 	}
 	second := r.load(1)
-	diff, err := r.Diff(t.Context(), "", "")
-	if err != nil || diff.From != first || diff.To != second || len(diff.Changes) != 1 || diff.Changes[0].Kind != rulediff.Lowered {
-		t.Errorf("diff = %+v, %v", diff, err)
+	pair, err := r.Pair(t.Context(), "", "")
+	if err != nil || pair.From != first || pair.To != second {
+		t.Fatalf("pair = %+v, %v", pair, err)
+	}
+	if changes := rulediff.Compare(pair.Before, pair.After); len(changes) != 1 || changes[0].Kind != rulediff.Lowered {
+		t.Errorf("changes = %+v", changes)
 	}
 	if entry, err := r.Rollback(t.Context(), "", "ops", "too strict"); err != nil || entry.Hash != first || r.limit() != 10 {
 		t.Fatalf("rolled back to %s with a limit of %v: %v", entry.Hash, r.limit(), err)

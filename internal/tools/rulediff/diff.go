@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -42,16 +43,33 @@ func (c Change) String() string {
 	return fmt.Sprintf("%s: %s (%s:%d)", c.Subject, c.Text, mask.Plain(c.File), c.Line)
 }
 
-// Compare returns the changes from one set to another, by domain.
+// A Detail is a Change with the values that its subject and text show.
+type Detail struct {
+	Change
+	Entries []rules.Entry // whole, so they may be secrets
+}
+
+// Compare returns the changes from one set to another, by domain, in words that are safe in public places.
 func Compare(before, after *rules.Set) []Change {
 	changes := []Change{}
+	for _, detail := range CompareInStyle(before, after, func(string) ruletext.Style { return ruletext.Style{} }) {
+		changes = append(changes, detail.Change)
+	}
+	return changes
+}
+
+// CompareInStyle is Compare for a reader who is shown each domain's values in a style of their own.
+func CompareInStyle(before, after *rules.Set, styleOf func(domain string) ruletext.Style) (changes []Detail) {
+	whole := func(d *rules.Domain) subject {
+		return subject{changes: &changes, keys: d.Keys, style: styleOf(d.Name), domain: d.Name, name: "domain", at: d.Position}
+	}
 	for _, d := range before.Domains() {
 		if after.Domain(d.Name) == nil {
-			subject{&changes, d.Keys, d.Name, "domain", d.Position}.say(Removed, "removed, so its requests are no longer limited")
+			whole(d).say(Removed, "removed, so its requests are no longer limited")
 		}
 	}
 	for _, d := range after.Domains() {
-		s, old := subject{&changes, d.Keys, d.Name, "domain", d.Position}, before.Domain(d.Name)
+		s, old := whole(d), before.Domain(d.Name)
 		if old == nil {
 			s.say(Added, "added")
 			old = &rules.Domain{Headers: rules.XRateLimitHeaders}
@@ -63,17 +81,20 @@ func Compare(before, after *rules.Set) []Change {
 		s.compareList("whitelist", old.Whitelist, d.Whitelist)
 		s.compareList("blacklist", old.Blacklist, d.Blacklist)
 		s.compareMembers(old.Tiers, d.Tiers)
-		s.compareSiblings(old.Nodes, d.Nodes, nil)
+		s.compareSiblings(old.Nodes, d.Nodes)
 	}
 	return changes
 }
 
 // A subject is the thing that changes are being recorded of.
 type subject struct {
-	changes      *[]Change
+	changes      *[]Detail
 	keys         map[string]rules.KeyOptions // of the new rules
+	style        ruletext.Style
 	domain, name string
 	at           rules.Position
+	path         string        // the nodes that lead to it, with a separator after each
+	shown        []rules.Entry // the values that its changes show
 }
 
 func (s subject) about(name string, at rules.Position) subject {
@@ -81,9 +102,24 @@ func (s subject) about(name string, at rules.Position) subject {
 	return s
 }
 
+// aboutNode goes down to one of the subject's children.
+func (s subject) aboutNode(n *rules.Node) subject {
+	step := s.style.Node(n)
+	s = s.about(s.path+step.Text, n.Position).showing(step)
+	s.path = s.name + ", "
+	return s
+}
+
+// showing notes that the subject's changes will show a phrase.
+func (s subject) showing(p ruletext.Phrase) subject {
+	s.shown = slices.Concat(s.shown, p.Entries)
+	return s
+}
+
 func (s subject) say(kind Kind, format string, args ...any) {
 	text := mask.Plain(fmt.Sprintf(format, args...))
-	*s.changes = append(*s.changes, Change{mask.Plain(s.domain), mask.Plain(s.name), kind, text, s.at.File, s.at.Line})
+	change := Change{mask.Plain(s.domain), mask.Plain(s.name), kind, text, s.at.File, s.at.Line}
+	*s.changes = append(*s.changes, Detail{change, s.shown})
 }
 
 // setting records a change of a value that is no secret.

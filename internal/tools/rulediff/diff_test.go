@@ -58,7 +58,7 @@ func TestEveryFieldOfALimitIsCompared(t *testing.T) {
 		}
 		after := *before
 		alter(t, reflect.ValueOf(&after).Elem().FieldByIndex(field.Index))
-		var changes []Change
+		var changes []Detail
 		if (subject{changes: &changes}).compareLimits(before, &after); len(changes) == 0 {
 			t.Errorf("compareLimits says nothing when %s changes", field.Name)
 		}

@@ -1,9 +1,6 @@
 package rulediff
 
-import (
-	"github.com/weir-ratelimit/weir/internal/text/mask"
-	"github.com/weir-ratelimit/weir/pkg/rules"
-)
+import "github.com/weir-ratelimit/weir/pkg/rules"
 
 func (s subject) compareList(name string, before, after []rules.Item) {
 	report := func(kind Kind, items, others []rules.Item) {
@@ -14,7 +11,8 @@ func (s subject) compareList(name string, before, after []rules.Item) {
 		for _, item := range items {
 			if id := [2]string{item.Group, item.Value}; !known[id] {
 				known[id] = true
-				s.about(name, item.Position).say(kind, "%s %s=%s", kind, item.Group, mask.Value(item.Group, item.Value))
+				value := s.style.Value(item.Group, item.Value)
+				s.about(name, item.Position).showing(value).say(kind, "%s %s=%s", kind, item.Group, value.Text)
 			}
 		}
 	}
@@ -26,7 +24,8 @@ func (s subject) compareMembers(before, after rules.Tiers) {
 	was, is := firstIndexes(before.Members), firstIndexes(after.Members)
 	for i, m := range before.Members {
 		if _, kept := is[m.Value]; !kept && was[m.Value] == i {
-			s.about("tier "+m.Group, m.Position).say(Removed, "removed %s", mask.Value(before.From, m.Value))
+			value := s.style.Value(before.From, m.Value)
+			s.about("tier "+m.Group, m.Position).showing(value).say(Removed, "removed %s", value.Text)
 		}
 	}
 	var rivals []rival
@@ -34,17 +33,18 @@ func (s subject) compareMembers(before, after rules.Tiers) {
 		if is[m.Value] != i {
 			continue
 		}
-		s, shown := s.about("tier "+m.Group, m.Position), mask.Value(after.From, m.Value)
+		value := s.style.Value(after.From, m.Value)
+		s := s.about("tier "+m.Group, m.Position).showing(value)
 		old, kept := was[m.Value]
 		if !kept {
-			s.say(Added, "added %s", shown)
+			s.say(Added, "added %s", value.Text)
 			continue
 		}
 		if from := before.Members[old].Group; from != m.Group {
-			s.say(Changed, "%s moved here from tier %s", shown, from)
+			s.say(Changed, "%s moved here from tier %s", value.Text, from)
 		}
 		if c := memberClaim(s.keys[after.From], m.Value); c.pattern {
-			rivals = append(rivals, rival{s, shown, m.Group, "", old, []claim{c}})
+			rivals = append(rivals, rival{s, value, m.Group, "", old, []claim{c}})
 		}
 	}
 	comparePrecedence(rivals)

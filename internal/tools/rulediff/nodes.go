@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -56,35 +55,33 @@ func bySharedValue(n *rules.Node) (marks []string) {
 	return marks
 }
 
-func (s subject) compareSiblings(before, after, path []*rules.Node) {
+func (s subject) compareSiblings(before, after []*rules.Node) {
 	if len(before)+len(after) == 0 {
 		return
 	}
 	old, removed := pair(before, after, bySelector, bySharedValue)
 	for _, n := range removed {
-		s.wholeNode(Removed, append(slices.Clip(path), n))
+		s.wholeNode(Removed, n)
 	}
 	var rivals []rival
 	for i, n := range after {
-		path := append(slices.Clip(path), n)
 		if old[i] < 0 {
-			s.wholeNode(Added, path)
+			s.wholeNode(Added, n)
 			continue
 		}
-		s := s.about(ruletext.Path(path...), n.Position)
+		s := s.aboutNode(n)
 		s.compareNodes(before[old[i]], n)
-		s.compareSiblings(before[old[i]].Children, n.Children, path)
+		s.compareSiblings(before[old[i]].Children, n.Children)
 		if claims := nodeClaims(s.keys[n.Key], n); claims != nil {
-			rivals = append(rivals, rival{s, ruletext.Path(n), "", n.Key, old[i], claims})
+			rivals = append(rivals, rival{s, s.style.Node(n), "", n.Key, old[i], claims})
 		}
 	}
 	comparePrecedence(rivals)
 }
 
 // wholeNode records all that comes or goes with a node.
-func (s subject) wholeNode(kind Kind, path []*rules.Node) {
-	n := path[len(path)-1]
-	s = s.about(ruletext.Path(path...), n.Position)
+func (s subject) wholeNode(kind Kind, n *rules.Node) {
+	s = s.aboutNode(n)
 	for _, l := range n.Limits {
 		s.wholeLimit(kind, l)
 	}
@@ -98,16 +95,18 @@ func (s subject) wholeNode(kind Kind, path []*rules.Node) {
 		s.say(kind, "%s a rule with no limit", kind)
 	}
 	for _, child := range n.Children {
-		s.wholeNode(kind, append(slices.Clip(path), child))
+		s.wholeNode(kind, child)
 	}
 }
 
 func (s subject) compareNodes(a, b *rules.Node) {
 	if gone := missing(a.Selector.Values, b.Selector.Values); gone != nil {
-		s.say(Removed, "no longer matches %s", ruletext.Values(a.Key, gone))
+		values := s.style.Values(a.Key, gone)
+		s.showing(values).say(Removed, "no longer matches %s", values.Text)
 	}
 	if come := missing(b.Selector.Values, a.Selector.Values); come != nil {
-		s.say(Added, "now also matches %s", ruletext.Values(b.Key, come))
+		values := s.style.Values(b.Key, come)
+		s.showing(values).say(Added, "now also matches %s", values.Text)
 	}
 	if a.ShareThreshold != b.ShareThreshold {
 		s.say(Reset, "counters start afresh because %s", choose(b.ShareThreshold, "its values now share a bucket", "each value now has its own bucket"))

@@ -7,13 +7,14 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/text/address"
 	"github.com/weir-ratelimit/weir/internal/text/normalize"
+	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 // A rival is a node or a tier's member whose place in the file may decide a match.
 type rival struct {
 	subject
-	shown    string
+	phrase   ruletext.Phrase
 	outcome  string // the order of rivals with the same one does not matter
 	key      string
 	oldPlace int
@@ -105,7 +106,7 @@ func comparePrecedence(rivals []rival) {
 			}
 			if !said && first.contests(second) {
 				said = true
-				first.say(Reordered, "%s now wins over %s where both match", first.shown, second.shown)
+				first.showing(second.phrase).say(Reordered, "%s now wins over %s where both match", first.phrase.Text, second.phrase.Text)
 			}
 			rivals[j-1], rivals[j] = second, first
 		}
