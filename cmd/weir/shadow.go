@@ -24,5 +24,8 @@ func newShadowCommand() *cobra.Command {
 			clients = append(clients, l.Clients...)
 		}
 		r.layUsage(p, clients, "")
+		if answer.Truncated {
+			p.Linef("more clients would have been refused than are listed")
+		}
 	})
 }

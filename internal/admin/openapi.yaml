@@ -690,6 +690,7 @@ components:
       required: [limits, total]
       properties:
         limits: {type: array, items: {$ref: "#/components/schemas/ShadowLimit"}}
+        truncated: {type: boolean, description: some clients that would have been refused are not listed}
         window_seconds: {type: number, description: how far back the counts go}
         sampled: {type: boolean, description: the counts are estimates}
         partial: {type: boolean, description: some replicas could not be asked}

@@ -23,25 +23,25 @@ func (a *api) top(ctx context.Context, c call) (wire.Ranking, error) {
 	view := a.View(ctx)
 	switch c.Get("by") {
 	case "", "consumed":
-		return ranking(c, view, view.Spenders), nil
+		return ranking(c, view, view.Spenders, view.Truncated.Spenders), nil
 	case "refused":
-		return ranking(c, view, view.Refused), nil
+		return ranking(c, view, view.Refused, view.Truncated.Refused), nil
 	case "closest":
-		return ranking(c, view, view.Closest), nil
+		return ranking(c, view, view.Closest, view.Truncated.Closest), nil
 	}
 	return wire.Ranking{}, invalid("`by` must be consumed, refused or closest")
 }
 
 func (a *api) tenants(ctx context.Context, c call) (wire.Ranking, error) {
 	view := a.View(ctx)
-	return ranking(c, view, view.Tenants), nil
+	return ranking(c, view, view.Tenants, view.Truncated.Tenants), nil
 }
 
-func ranking(c call, view insight.View, clients []insight.Client) wire.Ranking {
+func ranking(c call, view insight.View, clients []insight.Client, truncated bool) wire.Ranking {
 	clients = where(clients, func(row insight.Client) bool { return c.finds(row.Subject, row.Limit) })
 	coverage := coverageOf(view)
 	coverage.Sampled = view.Sampled || view.Crowded
-	return wire.Ranking{Coverage: coverage, Rows: page(c, clients, usageOf), Total: len(clients)}
+	return wire.Ranking{Coverage: coverage, Rows: page(c, clients, usageOf), Total: len(clients), Truncated: truncated}
 }
 
 // finds reports whether the call asks for a row about this client, with these other texts.
@@ -69,18 +69,20 @@ func subjectOf(s insight.Subject) wire.Subject {
 func (a *api) shadow(ctx context.Context, c call) (wire.Shadow, error) {
 	view := a.View(ctx)
 	var limits []wire.ShadowLimit
+	truncated := view.Truncated.Shadow
 	for _, r := range where(view.Rules, func(r insight.RuleHits) bool { return r.Shadow && c.inDomain(r.Domain) }) {
 		clients := where(view.Shadow, func(row insight.Client) bool {
 			return row.Domain == r.Domain && row.Limit == r.Limit && c.finds(row.Subject, row.Limit)
 		})
 		if len(clients) > 0 || c.search.FindsText(r.Limit) {
+			truncated = truncated || len(clients) > c.rows
 			limits = append(limits, wire.ShadowLimit{
 				Domain: r.Domain, Limit: r.Limit, Checked: uint64(r.Requests), WouldRefuse: uint64(r.Refused),
 				Clients: each(clients[:min(len(clients), c.rows)], usageOf),
 			})
 		}
 	}
-	return wire.Shadow{Coverage: coverageOf(view), Limits: page(c, limits, same), Total: len(limits)}, nil
+	return wire.Shadow{Coverage: coverageOf(view), Limits: page(c, limits, same), Total: len(limits), Truncated: truncated}, nil
 }
 
 func (a *api) refusals(ctx context.Context, c call) (wire.Refusals, error) {

@@ -444,6 +444,7 @@ export interface Shadow {
   partial?: boolean;
   sampled?: boolean;
   total: number;
+  truncated?: boolean;
   window_seconds?: number;
 }
 export interface ShadowLimit {

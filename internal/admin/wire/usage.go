@@ -85,6 +85,8 @@ type Shadow struct {
 	Coverage
 	Limits []ShadowLimit `json:"limits"`
 	Total  int           `json:"total"`
+
+	Truncated bool `json:"truncated,omitempty"` // some clients that would have been refused are not listed
 }
 
 // A Refusal is one refused request.

@@ -14,21 +14,12 @@ const maxShapes = 100
 
 // merge makes one View of the replicas' reports.
 func merge(reports []report, now time.Time) View {
-	clients := func(pick func(*report) []keyed, rank func(*Client) float64) []Client {
-		return mergeClients(gather(reports, pick), rank)
-	}
 	v := View{
 		Sampled:   slices.ContainsFunc(reports, func(r report) bool { return r.Sampled }),
 		Replicas:  gather(reports, func(r *report) []Replica { return []Replica{r.Replica} }),
 		Traffic:   mergeTraffic(reports, now),
-		Consumers: clients(func(r *report) []keyed { return r.Consumers }, byRequests),
 		Crowded:   crowded(reports),
 		Covered:   covered(reports, now),
-		Spenders:  mergeSpenders(reports),
-		Refused:   clients(func(r *report) []keyed { return r.Refused }, byRefusals),
-		Closest:   clients(func(r *report) []keyed { return r.Closest }, byUtilization),
-		Tenants:   clients(func(r *report) []keyed { return r.Tenants }, byRequests),
-		Shadow:    clients(func(r *report) []keyed { return r.Shadow }, byRefusals),
 		Rules:     mergeRules(gather(reports, func(r *report) []RuleHits { return r.Rules })),
 		Unmatched: mergeShapes(gather(reports, datedShapes)),
 		Refusals: gather(reports, func(r *report) []Refusal {
@@ -38,6 +29,22 @@ func merge(reports []report, now time.Time) View {
 			return r.Refusals
 		}),
 	}
+	clients := func(pick func(*report) ([]keyed, bool), rank func(*Client) float64) (_ []Client, truncated bool) {
+		var all []keyed
+		for i := range reports {
+			rows, lacksSome := pick(&reports[i])
+			all = append(all, rows...)
+			truncated = truncated || lacksSome
+		}
+		merged := mergeClients(all, rank)
+		return head(merged, maxRows), truncated || len(merged) > maxRows
+	}
+	v.Consumers, v.Truncated.Consumers = clients(func(r *report) ([]keyed, bool) { return r.Consumers, r.Truncated.Consumers }, byRequests)
+	v.Spenders, v.Truncated.Spenders = clients(func(r *report) ([]keyed, bool) { return spendersOf(r), r.Truncated.Spenders }, byAllowed)
+	v.Refused, v.Truncated.Refused = clients(func(r *report) ([]keyed, bool) { return r.Refused, r.Truncated.Refused }, byRefusals)
+	v.Closest, v.Truncated.Closest = clients(func(r *report) ([]keyed, bool) { return r.Closest, r.Truncated.Closest }, byUtilization)
+	v.Tenants, v.Truncated.Tenants = clients(func(r *report) ([]keyed, bool) { return r.Tenants, r.Truncated.Tenants }, byRequests)
+	v.Shadow, v.Truncated.Shadow = clients(func(r *report) ([]keyed, bool) { return r.Shadow, r.Truncated.Shadow }, byRefusals)
 	for i := range reports {
 		v.Total.add(reports[i].Total)
 	}
@@ -53,8 +60,8 @@ func merge(reports []report, now time.Time) View {
 // from a tally, or is on one replica's list and fell off the end of another's.
 func crowded(reports []report) bool {
 	return slices.ContainsFunc(reports, func(r report) bool {
-		longest := max(len(r.Consumers), len(r.Spenders), len(r.Tenants), len(r.Shadow))
-		return r.Pruned || len(reports) > 1 && longest >= maxRows
+		t := r.Truncated
+		return r.Pruned || len(reports) > 1 && (t.Consumers || t.Spenders || t.Refused || t.Tenants || t.Shadow)
 	})
 }
 
@@ -130,7 +137,7 @@ func combine[T any, K comparable](items []T, keyOf func(T) K, add func(into *T, 
 	return combined
 }
 
-// mergeClients adds up each client's rows, and returns those that rank highest.
+// mergeClients adds up each client's rows, and puts those that rank highest first.
 // All but the counts is taken from the replica that saw the client last.
 func mergeClients(rows []keyed, rank func(*Client) float64) []Client {
 	rows = combine(rows, func(k keyed) string { return k.Key }, func(into *keyed, other keyed) {
@@ -143,7 +150,7 @@ func mergeClients(rows []keyed, rank func(*Client) float64) []Client {
 		return cmp.Or(cmp.Compare(rank(&b.Client), rank(&a.Client)), cmp.Compare(a.Key, b.Key))
 	})
 	clients := []Client{}
-	for _, r := range head(rows, maxRows) {
+	for _, r := range rows {
 		clients = append(clients, r.Client)
 	}
 	return clients

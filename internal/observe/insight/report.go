@@ -22,8 +22,9 @@ import (
 
 const (
 	// maxRows bounds each list of clients, in a report and in a View.
-	maxRows          = 50
-	maxReportBytes   = 60 << 10
+	maxRows = 200
+	// maxReportBytes has room for full lists of ordinary clients. The control store takes 256 KiB.
+	maxReportBytes   = 160 << 10
 	maxUnpackedBytes = 16 << 20
 	maxShownBytes    = 300
 )
@@ -41,11 +42,12 @@ type report struct {
 	Refusals                                     []Refusal
 
 	// An older release reports none of these.
-	Since    time.Time // the start of the oldest tally
-	Pruned   bool      // clients were evicted from the tallies
-	Spenders []keyed
-	Layout   string     // its digest
-	Hits     [][2]int64 // the requests and refusals of each limit, in the layout's order
+	Since     time.Time // the start of the oldest tally
+	Pruned    bool      // clients were evicted from the tallies
+	Spenders  []keyed
+	Layout    string     // its digest
+	Hits      [][2]int64 // the requests and refusals of each limit, in the layout's order
+	Truncated Truncated
 }
 
 // keyed is a Client with its key, which is the same on every replica, so that their
@@ -61,22 +63,24 @@ func byRefusals(c *Client) float64    { return float64(c.Refused) }
 func byUtilization(c *Client) float64 { return c.Utilization }
 
 func (t *tallies) report(names *naming.Namer, now time.Time) report {
-	list := func(rows map[store.Key]*row, rank func(*Client) float64) []keyed {
-		return topRows(rows, rank, names, now)
-	}
 	r := report{
-		Sampled:   slices.ContainsFunc(t.minutes, func(m *minute) bool { return m.sampled }),
-		Pruned:    slices.ContainsFunc(t.minutes, (*minute).pruned),
-		Total:     t.total,
-		Seconds:   slices.Clone(t.seconds),
-		Consumers: list(t.sum(func(m *minute) *sketch { return &m.consumers }), byRequests),
-		Since:     t.minutes[0].start,
-		Spenders:  list(t.sum(func(m *minute) *sketch { return &m.spenders }), byAllowed),
-		Refused:   list(t.sum(func(m *minute) *sketch { return &m.refused }), byRefusals),
-		Tenants:   list(t.sum(func(m *minute) *sketch { return &m.tenants }), byRequests),
-		Shadow:    list(t.sum(func(m *minute) *sketch { return &m.shadow }), byRefusals),
-		Closest:   list(t.closest.rows, byUtilization),
+		Sampled: slices.ContainsFunc(t.minutes, func(m *minute) bool { return m.sampled }),
+		Pruned:  slices.ContainsFunc(t.minutes, (*minute).pruned),
+		Total:   t.total,
+		Seconds: slices.Clone(t.seconds),
+		Since:   t.minutes[0].start,
 	}
+	list := func(pick func(*minute) *sketch, rank func(*Client) float64) (_ []keyed, truncated bool) {
+		top, hasMore := topRows(t.sum(pick), rank, names, now)
+		return top, hasMore || slices.ContainsFunc(t.minutes, func(m *minute) bool { return pick(m).pruned })
+	}
+	r.Consumers, r.Truncated.Consumers = list(func(m *minute) *sketch { return &m.consumers }, byRequests)
+	r.Spenders, r.Truncated.Spenders = list(func(m *minute) *sketch { return &m.spenders }, byAllowed)
+	r.Refused, r.Truncated.Refused = list(func(m *minute) *sketch { return &m.refused }, byRefusals)
+	r.Tenants, r.Truncated.Tenants = list(func(m *minute) *sketch { return &m.tenants }, byRequests)
+	r.Shadow, r.Truncated.Shadow = list(func(m *minute) *sketch { return &m.shadow }, byRefusals)
+	r.Closest, r.Truncated.Closest = topRows(t.closest.rows, byUtilization, names, now)
+	r.Truncated.Closest = r.Truncated.Closest || now.Sub(t.closestPrunedAt) < Window
 	t.layouts.current.reportHits(&r, t.sumRules(now))
 	for _, kept := range slices.Backward(t.refusals) {
 		kept.Subject = kept.subject(names)
@@ -86,7 +90,7 @@ func (t *tallies) report(names *naming.Namer, now time.Time) report {
 }
 
 // topRows returns the rows that rank highest, masked. It leaves out those of rank 0.
-func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.Namer, now time.Time) []keyed {
+func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.Namer, now time.Time) (top []keyed, hasMore bool) {
 	ranks := make(map[store.Key]float64, len(rows))
 	for key, r := range rows {
 		ranks[key] = rank(&Client{Counts: r.Counts, Utilization: r.utilization(now)})
@@ -94,7 +98,6 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.
 	keys := slices.SortedFunc(maps.Keys(rows), func(a, b store.Key) int {
 		return cmp.Or(cmp.Compare(ranks[b], ranks[a]), bytes.Compare(a[:], b[:]))
 	})
-	var top []keyed
 	for _, key := range head(keys, maxRows) {
 		if ranks[key] == 0 {
 			break
@@ -108,7 +111,7 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.
 		}
 		top = append(top, keyed{hex.EncodeToString(key[:]), c})
 	}
-	return top
+	return top, len(keys) > maxRows && ranks[keys[maxRows]] > 0
 }
 
 // subject names the client in a way that is safe to publish.
@@ -137,7 +140,7 @@ func newZip() *gzip.Writer {
 func (r report) pack(zip *gzip.Writer) ([]byte, error) {
 	const (
 		tries       = 12 // enough halvings to empty the longest list
-		triesOfHits = 4  // after which the lists of clients have a few rows left
+		triesOfHits = 4  // after which the lists of clients have a dozen rows left
 	)
 	whole := r
 	for try := range triesOfHits + tries {
@@ -155,8 +158,9 @@ func (r report) pack(zip *gzip.Writer) ([]byte, error) {
 		if zipped.Len() <= maxReportBytes {
 			return zipped.Bytes(), nil
 		}
-		for _, list := range []*[]keyed{&r.Consumers, &r.Spenders, &r.Refused, &r.Closest, &r.Tenants, &r.Shadow} {
-			halve(list)
+		for _, list := range r.lists() {
+			*list.truncated = *list.truncated || len(*list.rows) > 0
+			halve(list.rows)
 		}
 		halve(&r.Rules)
 		halve(&r.Unmatched)
@@ -169,6 +173,9 @@ func unpack(zipped []byte) (r report, err error) {
 	zip, err := gzip.NewReader(bytes.NewReader(zipped))
 	if err == nil {
 		err = json.NewDecoder(io.LimitReader(zip, maxUnpackedBytes)).Decode(&r)
+	}
+	if r.Layout == "" {
+		r.inferTruncated()
 	}
 	return r, err
 }

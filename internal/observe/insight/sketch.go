@@ -8,7 +8,8 @@ import (
 )
 
 // sketchRows is how many rows a sketch keeps when it is pruned. It grows to twice that in between.
-const sketchRows = 128
+// It is more than maxRows, so that it can fill a list.
+const sketchRows = 256
 
 // A sketch finds the busiest clients without keeping a row for every client. It is
 // the Space-Saving algorithm, except that it evicts many rows at a time.

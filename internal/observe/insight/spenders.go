@@ -82,18 +82,16 @@ func byAllowed(c *Client) float64 {
 	return float64(c.allowed()) + float64(c.Refused)/float64(c.Refused+1)
 }
 
-// mergeSpenders ranks the clients of all reports by their allowed requests.
-func mergeSpenders(reports []report) []Client {
-	rows := gather(reports, func(r *report) []keyed {
-		if r.Layout == "" {
-			return spendersOfOlderRelease(r.Consumers)
-		}
-		return r.Spenders
-	})
+// spendersOf returns a report's spenders, under keys by which those of both releases can be merged.
+func spendersOf(r *report) []keyed {
+	rows := slices.Clone(r.Spenders)
+	if r.Layout == "" {
+		rows = spendersOfOlderRelease(r.Consumers)
+	}
 	for i, row := range rows {
 		rows[i].Key = cmp.Or(row.Ref, row.Key) // only the ref is the same in both releases
 	}
-	return mergeClients(rows, byAllowed)
+	return rows
 }
 
 // spendersOfOlderRelease makes do with a report that has only a row for each bucket.

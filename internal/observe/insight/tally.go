@@ -30,6 +30,8 @@ type tallies struct {
 	refusals []refusal // oldest first
 	layouts  layouts
 
+	closestPrunedAt time.Time // unlike the other sketches, closest does not leave with a minute
+
 	heat      sketch // the requests for each bucket since heatSince
 	heatSince time.Time
 	hottest   float64 // the busiest bucket's requests a second, in the last heatInterval
@@ -198,6 +200,10 @@ func (t *tallies) addHit(m *minute, b *batch, s *sample, h hit, now time.Time) {
 	}
 	if state.utilization(now) > t.closest.floor || t.closest.rows[h.key] != nil {
 		r := t.closest.row(h.key)
+		if t.closest.pruned {
+			t.closest.pruned = false
+			t.closestPrunedAt = now
+		}
 		note(r, ofClient)
 		r.score = r.utilization(now)
 	}

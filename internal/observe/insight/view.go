@@ -28,6 +28,8 @@ type View struct {
 
 	// Crowded means that there were more clients than could be kept, so a client's counts may be too low.
 	Crowded bool `json:"crowded"`
+	// Truncated says which lists lack some clients, as only the highest are kept.
+	Truncated Truncated `json:"truncated"`
 	// Covered is how far back the lists and the hits go. It is less than the Window
 	// after a start, and by up to a minute later on.
 	Covered time.Duration `json:"covered"`
