@@ -1,13 +1,15 @@
 // The shell: navigation, the session, and the loop that keeps the view fresh.
 
-import { session, signOut, Unauthorized, whoAmI } from "./api.js";
+import { session, signOut, whoAmI } from "./api.js";
 import { h, svg, update } from "./dom.js";
+import { messageOf, Unauthorized } from "./errors.js";
 import { plural } from "./format.js";
-import { messageOf } from "./forms.js";
+import { button } from "./forms.js";
 import { askHealth, doubtNotice, doubts } from "./health.js";
 import { pages } from "./pages.js";
 import { badge, card, empty, muted, notice, row } from "./parts.js";
 import * as signInView from "./views/signin.js";
+import { drawWith } from "./visit.js";
 
 const refreshMillis = 2000;
 const toastMillis = 6000;
@@ -43,7 +45,7 @@ function toggleTheme() {
 
 function togglePause() {
   paused = !paused;
-  refresh();
+  return refresh();
 }
 
 function stateBadge() {
@@ -69,9 +71,12 @@ function drawShell(view) {
   update(nav, links);
   update(account, [
     row(muted(session.name), session.name && !session.canWrite && badge("Read-only", "warn")),
-    row(h("button", { onclick: toggleTheme }, "Theme"), session.token && h("button", { onclick: signOut }, "Sign out")),
+    row(button("Theme", toggleTheme), session.token && button("Sign out", signOut)),
   ]);
-  update(status, view === signInView ? [] : [stateBadge(), h("button", { onclick: togglePause }, paused ? "Resume" : "Pause")]);
+  update(
+    status,
+    view === signInView ? [] : [stateBadge(), button(paused ? "Resume" : "Pause", togglePause, { "data-key": "pause" })],
+  );
 }
 
 /**
@@ -126,6 +131,7 @@ async function refresh() {
 
 function navigate() {
   content.replaceChildren();
+  problem.replaceChildren();
   drawShell(route().page.view);
   heading.focus();
   refresh();
@@ -152,7 +158,8 @@ document.body.append(
   ),
   toast,
 );
-addEventListener("hashchange", navigate);
+drawWith(refresh);
+addEventListener("popstate", navigate); // which a link to a fragment causes too
 addEventListener("announce", showAnnouncement);
 document.addEventListener("visibilitychange", () => paused || refresh());
 navigate();

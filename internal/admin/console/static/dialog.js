@@ -1,13 +1,16 @@
 // The dialog that every change goes through.
 
 import { h } from "./dom.js";
-import { announce, form, messageOf, valuesOf } from "./forms.js";
+import { messageOf, Refused } from "./errors.js";
+import { announce, button, form, valuesOf } from "./forms.js";
 import { notice } from "./parts.js";
-import { describe, previewParts, Refused } from "./preview.js";
+import { describe, previewParts } from "./preview.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { Values } from "./forms.js" */
 /** @import { Preview } from "./preview.js" */
+
+/** @typedef {{title: string, about: string, content: Child}} Answer */
 
 /**
  * @typedef {object} Question
@@ -15,7 +18,7 @@ import { describe, previewParts, Refused } from "./preview.js";
  * @property {string} about
  * @property {string} verb
  * @property {Child[]} fields
- * @property {(values: Values) => Promise<string>} submit returns the words that confirm its success
+ * @property {(values: Values) => Promise<string | Answer>} submit returns the words that confirm its success, or something to show
  * @property {(values: Values) => Promise<Preview>} [preview] says what submit would do
  * @property {(values: Values) => number[]} [lineNumbers] says on which line each of the change's items was typed
  */
@@ -82,7 +85,8 @@ export function ask({ title, about, verb, fields, submit, preview, lineNumbers =
     try {
       const done = await submit(values);
       dialog.close();
-      announce(done);
+      if (typeof done === "string") announce(done);
+      else tell(done);
     } catch (error) {
       showProblem(error, values);
       if (error instanceof Refused) previewed = ""; // something has changed since, so the next try previews again
@@ -100,22 +104,39 @@ export function ask({ title, about, verb, fields, submit, preview, lineNumbers =
   const body = form(
     send,
     { class: "stack", onchange },
-    h("div", {}, h("h2", {}, title), h("p", { class: "muted" }, about)),
+    headingOf(title, about),
     ...fields,
     effects,
     problem,
     h(
       "footer",
       { class: "row" },
-      h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+      button("Cancel", () => dialog.close()),
       h("button", { class: "primary" }, verb),
     ),
   );
   /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, body);
+  const dialog = openDialog(title, body);
   body.querySelector("[name=reason]")?.addEventListener("focus", revealEffects);
-  document.body.append(dialog);
-  dialog.showModal();
   if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
   showPreview({ quietly: true });
+}
+
+/** Opens a dialog that only shows something. @param {Answer} answer */
+function tell({ title, about, content }) {
+  const close = button("Close", () => dialog.close());
+  const body = h("div", { class: "stack" }, headingOf(title, about), content, h("footer", { class: "row" }, close));
+  const dialog = openDialog(title, body);
+}
+
+/** @param {string} title @param {string} about */
+const headingOf = (title, about) => h("div", {}, h("h2", {}, title), h("p", { class: "muted" }, about));
+
+/** A dialog leaves the page when it closes, with all that was typed or shown in it. @param {string} title @param {Element} body */
+function openDialog(title, body) {
+  const dialog = h("dialog", { "aria-label": title }, body);
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
 }

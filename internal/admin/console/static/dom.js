@@ -81,7 +81,8 @@ function patch(node, model) {
     return;
   }
   for (const name of node.getAttributeNames()) {
-    if (!model.hasAttribute(name)) node.removeAttribute(name);
+    // A button stays busy through a refresh, until its own work is done.
+    if (!model.hasAttribute(name) && name !== "aria-busy") node.removeAttribute(name);
   }
   for (const { name, value } of model.attributes) {
     if (name !== "style" && node.getAttribute(name) !== value) node.setAttribute(name, value);

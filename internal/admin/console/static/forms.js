@@ -1,6 +1,7 @@
 // Forms and their fields.
 
 import { h } from "./dom.js";
+import { count } from "./format.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @typedef {Record<string, string>} Values */
@@ -33,18 +34,46 @@ export function valuesOf(element) {
   return Object.fromEntries([...new FormData(element)].map(([name, value]) => [name, tidy(String(value))]));
 }
 
+/** The API counts bytes, and maxlength would cut a paste short without a word. @param {number} most */
+export function atMostBytes(most) {
+  /** @param {Event} event */
+  return (event) => {
+    const field = /** @type {HTMLInputElement} */ (event.target);
+    const { length } = new TextEncoder().encode(field.value.trim());
+    field.setCustomValidity(length > most ? `This has ${count(length)} bytes. Shorten it to ${count(most)}.` : "");
+  };
+}
+
+/** Shows that a button is working until its work is done. @param {Element | null} element @param {() => unknown} work */
+async function whileBusy(element, work) {
+  element?.setAttribute("aria-busy", "true");
+  try {
+    await work();
+  } finally {
+    element?.removeAttribute("aria-busy");
+  }
+}
+
+/** A button that ignores clicks while it is working. @param {string} label @param {() => unknown} work @param {Attributes} attributes */
+export function button(label, work, attributes = {}) {
+  /** @param {Event} event */
+  const onclick = (event) => {
+    const element = /** @type {Element} */ (event.currentTarget);
+    if (!element.ariaBusy) whileBusy(element, work);
+  };
+  return h("button", { type: "button", "data-key": label, ...attributes, onclick }, label);
+}
+
 /** @param {(values: Values) => unknown} submit @param {Attributes} attributes @param {...Child} children */
 export function form(submit, attributes, ...children) {
   /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
-    submit(valuesOf(/** @type {HTMLFormElement} */ (event.target)));
+    const { target, submitter } = /** @type {SubmitEvent} */ (event);
+    whileBusy(submitter, () => submit(valuesOf(/** @type {HTMLFormElement} */ (target))));
   };
   return h("form", { ...attributes, onsubmit }, ...children);
 }
-
-/** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** Has the shell show the message and refresh the view. @param {string} message */
 export function announce(message) {

@@ -6,6 +6,7 @@ import * as lists from "./views/lists.js";
 import * as overrides from "./views/overrides.js";
 import * as overview from "./views/overview.js";
 import * as rules from "./views/rules.js";
+import * as traffic from "./views/traffic.js";
 
 /**
  * A view fetches what it shows and returns it, anew for each refresh.
@@ -22,6 +23,7 @@ import * as rules from "./views/rules.js";
 export const pages = [
   { path: "/", view: overview, icon: "M3 13h4l3-8 4 14 3-6h4" },
   { path: "/client", view: client, icon: "M4 10.5a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0M15.5 15.5l5 5" },
+  { path: "/traffic", view: traffic, icon: "M4 6h16M4 12h11M4 18h6" },
   { path: "/rules", view: rules, icon: "M4 5h12M7 5v14h3M7 12h3M13 12h7M13 19h7" },
   { path: "/overrides", view: overrides, icon: "M4 7h16M4 17h16M9 4v6M15 14v6" },
   { path: "/lists", view: lists, icon: "M4 6h1M9 6h11M4 12h1M9 12h11M4 18h1M9 18h11" },

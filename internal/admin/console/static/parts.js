@@ -70,21 +70,29 @@ export function usage(share) {
 /**
  * @template Row
  * @param {Row[] | null | undefined} rows
- * @param {{key: (row: Row) => string, empty: string}} options key names a row across refreshes
+ * @param {object} options
+ * @param {(row: Row) => string} options.key names a row across refreshes
+ * @param {string} options.empty
+ * @param {boolean} [options.stacks] where room is short, each row becomes a block; by default if there are over three columns
  * @param {Column<Row>[]} layout
  */
-export function table(rows, { key, empty: whenEmpty }, layout) {
+export function table(rows, { key, empty: whenEmpty, stacks }, layout) {
   if (!rows?.length) return empty(whenEmpty);
   const heads = layout.map(({ head, end }) =>
     h("th", { scope: "col", class: end && "end" }, head || h("span", { class: "unseen" }, "Actions")),
   );
   const body = rows.map((item) => {
-    const cells = layout.map(({ cell, end }) => h("td", { class: end && "end" }, cell(item)));
+    const cells = layout.map(({ head, cell, end }) => h("td", { class: end && "end", "data-head": head }, cell(item)));
     const dead = hasNoEffect(item);
     if (dead) cells[0].prepend(badge("No effect", "warn"), " ");
     return h("tr", { "data-key": key(item), class: dead && "dead" }, ...cells);
   });
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, ...heads)), h("tbody", {}, ...body)));
+  const style = (stacks ?? layout.length > 3) && "stacks";
+  return h(
+    "div",
+    { class: "scroll" },
+    h("table", { class: style }, h("thead", {}, h("tr", {}, ...heads)), h("tbody", {}, ...body)),
+  );
 }
 
 /** The API gives a `problem` to what is stored but does nothing. No table may show that as active. @param {unknown} item */

@@ -1,3 +1,4 @@
+import { sentence } from "../errors.js";
 import { bytes, count, duration, plural, shortHash } from "../format.js";
 import { health, isFailing, problemsOf } from "../health.js";
 import { badge, card, code, figure, figures, muted, notice, row, table, twoLines, when } from "../parts.js";
@@ -14,7 +15,7 @@ export async function render() {
   const failing = shards.filter(isFailing).length;
   const reach = shards.length ? `${plural(shards.length, "shard")}, ${count(failing)} failing` : "Limits hold per process";
   return [
-    control.error && notice("bad", `Changes cannot be stored: ${control.error}`),
+    control.error && notice("bad", `Changes cannot be stored. ${sentence(control.error)}`),
     findings && card({ title: "Checkup of Redis" }, findingTable(findings)),
     figures(
       partial
@@ -54,7 +55,7 @@ function findingTable(findings) {
   return table(findings, { key: (f) => `${f.shard} ${f.text}`, empty: "" }, [
     { head: "Level", cell: (f) => badge(f.level, tone(f)) },
     { head: "Address", cell: (f) => code(f.shard) },
-    { head: "Finding", cell: (f) => twoLines(f.text, f.cure) },
+    { head: "Finding", cell: (f) => twoLines(sentence(f.text), f.cure && sentence(f.cure)) },
   ]);
 }
 
@@ -79,7 +80,7 @@ function regionTable(regions) {
 
 /** @param {Region} region */
 function lastReport({ error, refusal }) {
-  if (error) return twoLines(badge("unreachable", "bad"), error);
+  if (error) return twoLines(badge("unreachable", "bad"), sentence(error));
   return twoLines(refusal ? badge("some dropped", "bad") : badge("good", "good"), refusal);
 }
 
@@ -95,7 +96,8 @@ function replicaTable(replicas) {
     },
     {
       head: "Redis",
-      cell: (r) => (r.redis_problems ? twoLines(badge("problem", "bad"), r.redis_problems.join(". ")) : muted("none reported")),
+      cell: (r) =>
+        r.redis_problems ? twoLines(badge("problem", "bad"), r.redis_problems.map(sentence).join(" ")) : muted("none reported"),
     },
     { head: "Started", cell: (r) => when(r.started) },
     { head: "Reported", end: true, cell: (r) => when(r.seen) },
@@ -112,7 +114,10 @@ function shardTable(shards) {
   const lag = (s) => (s.replicas ? `${bytes(s.replication_lag_bytes)}, ${duration(s.replication_lag_seconds)}` : "no replica");
   return table(shards, { key: (s) => s.address, empty: "" }, [
     { head: "Address", cell: (s) => code(s.address) },
-    { head: "State", cell: (s) => twoLines(isFailing(s) ? badge("failing", "bad") : badge("up", "good"), s.error) },
+    {
+      head: "State",
+      cell: (s) => twoLines(isFailing(s) ? badge("failing", "bad") : badge("up", "good"), s.error && sentence(s.error)),
+    },
     { head: "Breaker", cell: (s) => badge(s.breaker, s.breaker === "closed" ? "" : "bad") },
     { head: "Keys", end: true, cell: measured((s) => count(s.keys)) },
     { head: "Memory", end: true, cell: measured(memory) },

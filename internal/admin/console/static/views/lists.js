@@ -1,24 +1,22 @@
-import { action, add, domainField, entryPage, entryTable, expiryField, lines, linesOfField } from "../actions.js";
+import { action, domainField, expiryField, lines, linesOfField } from "../actions.js";
 import { get } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
+import { add, entryListing } from "../entries.js";
+import { messageOf } from "../errors.js";
 import { plural } from "../format.js";
-import { announce, input, messageOf, select, textarea } from "../forms.js";
-import { card, notice } from "../parts.js";
+import { announce, button, input, select, textarea } from "../forms.js";
+import { notice } from "../parts.js";
 
 export const title = "Lists and tiers";
 export const about = "Entries added at run time, beside those in the rule files. Export them to move them into git.";
 
-/** @param {URLSearchParams} query */
-export async function render(query) {
-  const page = await entryPage("/lists", "whitelist,blacklist,tier", query);
-  const tools = [
-    ...page.tools,
-    h("button", { onclick: offerExport }, "Export YAML"),
+export function render() {
+  return entryListing("whitelist,blacklist,tier", "Nothing has been added at run time.", [
+    button("Export YAML", offerExport),
     action("Add to a tier", addToTier),
     action("Add to a list", addToList, "primary"),
-  ];
-  return [card({ title: page.title, tools }, entryTable(page.entries, "Nothing has been added at run time."))];
+  ]);
 }
 
 async function offerExport() {
@@ -35,7 +33,7 @@ async function offerExport() {
       },
     });
   } catch (error) {
-    announce(`The export failed: ${messageOf(error)}`);
+    announce(`The export failed. ${messageOf(error)}`);
   }
 }
 

@@ -1,30 +1,14 @@
-import {
-  action,
-  add,
-  amount,
-  amountField,
-  domainField,
-  entryPage,
-  entryTable,
-  expiryField,
-  lines,
-  linesOfField,
-} from "../actions.js";
+import { action, amount, amountField, domainField, expiryField, lines, linesOfField } from "../actions.js";
+import { add, entryListing } from "../entries.js";
 import { input, textarea } from "../forms.js";
-import { card } from "../parts.js";
 
 export const title = "Overrides";
 export const about = "Other limits for a client, a tenant, a tier or a named limit, and grants of extra quota.";
 
-/** @param {URLSearchParams} query */
-export async function render(query) {
-  const page = await entryPage("/overrides", "override,grant", query);
-  return [
-    card(
-      { title: page.title, tools: [...page.tools, action("Add overrides", addOverrides, "primary")] },
-      entryTable(page.entries, "No overrides or grants. Every client has the limits in the rules."),
-    ),
-  ];
+export function render() {
+  return entryListing("override,grant", "No overrides or grants. Every client has the limits in the rules.", [
+    action("Add overrides", addOverrides, "primary"),
+  ]);
 }
 
 function addOverrides() {

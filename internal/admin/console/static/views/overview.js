@@ -1,13 +1,13 @@
-import { clientLink } from "../actions.js";
 import { get } from "../api.js";
 import { chart } from "../chart.js";
 import { h } from "../dom.js";
-import { clock, count, coverage, duration, percent, plural, shortHash, sum, words } from "../format.js";
+import { count, coverage, duration, percent, plural, shortHash, sum } from "../format.js";
 import { health } from "../health.js";
-import { badge, card, code, columns, figure, figures, table, twoLines, usage, when } from "../parts.js";
+import { card, code, columns, figure, figures, table, twoLines } from "../parts.js";
+import { recentLists, shapeTable, timesSeen, unlessPartial } from "../recent.js";
+import { address } from "../visit.js";
 
-/** @import { Point, Replica, Shape, Traffic, Usage } from "../../openapi.js" */
-/** @import { Column } from "../parts.js" */
+/** @import { Point, Replica, Traffic } from "../../openapi.js" */
 
 export const title = "Overview";
 export const about = "Traffic across all replicas. Choose a client to see why it is limited.";
@@ -17,56 +17,34 @@ const mostChartPoints = 100;
 const rowsPerCard = 5;
 
 export async function render() {
-  const limit = `${rowsPerCard}`;
-  const [traffic, fleet, consumers, refused, closest, tenants, shadow, missed, recent] = await Promise.all([
+  const [traffic, fleet, missed, refused, closest, consumers, tenants, shadow, refusals] = await Promise.all([
     get("/traffic"),
     health(),
-    get("/top", { by: "consumed", limit }),
-    get("/top", { by: "refused", limit }),
-    get("/top", { by: "closest", limit }),
-    get("/tenants", { limit }),
-    get("/shadow", { limit }),
     get("/unmatched", { limit: "100" }),
-    get("/refusals", { limit: "10" }),
+    startOf("refused"),
+    startOf("closest"),
+    startOf("consumers"),
+    startOf("tenants"),
+    startOf("shadow"),
+    startOf("refusals", 2 * rowsPerCard),
   ]);
-  const hint = coverage(consumers);
   const chartHint = `Requests per second. ${coverage(traffic)}`;
-  const expected = missed.shapes.filter((shape) => shape.expected);
-  const surprising = missed.shapes.filter((shape) => !shape.expected);
-  /** An empty list proves nothing while some replicas are left out of it. @param {string} text */
-  const none = (text) => (consumers.partial ? "None here. Unknown on other replicas." : text);
-  /** @type {Record<string, Column<Usage>>} */
-  const column = {
-    allowed: { head: "Allowed", end: true, cell: (row) => count(row.allowed) },
-    refused: { head: "Refused", end: true, cell: (row) => count(row.refused) },
-    used: { head: "Used", end: true, cell: (row) => usage(row.utilization) },
-  };
+  const expected = missed.shapes.filter((shape) => shape.expected).slice(0, rowsPerCard);
+  const surprising = missed.shapes.filter((shape) => !shape.expected).slice(0, rowsPerCard);
+  const moreShapes = missed.total > expected.length + surprising.length && linkToAll("unmatched", missed.total);
   return [
     headline(traffic, fleet),
     columns(
       card({ title: "Allowed", hint: chartHint }, chart("Allowed", "accent", rates(traffic, "allowed"))),
       card({ title: "Refused", hint: chartHint }, chart("Refused", "bad", rates(traffic, "refused"))),
     ),
+    columns(refused, closest, consumers),
     columns(
-      card({ title: "Most refused", hint }, ranking(refused.rows, none("Nobody has been refused."), column.refused)),
-      card({ title: "Closest to their limit", hint }, ranking(closest.rows, none("No bucket is in use."), column.used)),
-      card({ title: "Top consumers", hint }, ranking(consumers.rows, none("No request has met a limit."), column.allowed)),
-    ),
-    columns(
+      tenants,
+      shadow,
       card(
-        { title: "Tenants", hint },
-        ranking(tenants.rows, none("No tenant has sent a request."), column.allowed, column.refused),
-      ),
-      card(
-        { title: "Shadow limits", hint: `Never enforced. ${coverage(shadow)}` },
-        table(shadow.limits, { key: (row) => row.domain + row.limit, empty: none("No request has met a shadow limit.") }, [
-          { head: "Limit", cell: (row) => twoLines(row.limit, h("span", {}, ...row.clients.slice(0, 3).map(clientLink))) },
-          { head: "Would refuse", end: true, cell: (row) => `${count(row.would_refuse)} of ${count(row.checked)}` },
-        ]),
-      ),
-      card(
-        { title: "Unmatched descriptors", hint: "These pass without a limit" },
-        shapeTable(surprising, none("Every descriptor had keys that the rules know.")),
+        { title: recentLists.unmatched.title, hint: "These pass without a limit", tools: [moreShapes] },
+        shapeTable(surprising, unlessPartial(missed, recentLists.unmatched.empty)),
       ),
     ),
     missed.non_addresses.length > 0 &&
@@ -78,16 +56,7 @@ export async function render() {
           { head: "Seen", end: true, cell: timesSeen },
         ]),
       ),
-    card(
-      { title: "Recent refusals", hint: recent.partial ? "A sample, from some replicas only" : "A sample" },
-      table(recent.refusals, { key: (row) => row.ref, empty: none("Nobody has been refused.") }, [
-        { head: "Time", cell: (row) => clock(row.time) },
-        { head: "Client", cell: clientLink },
-        { head: "Reason", cell: (row) => badge(words(row.reason), "bad") },
-        { head: "Limit", cell: (row) => row.limit },
-        { head: "Replica", cell: (row) => row.replica },
-      ]),
-    ),
+    refusals,
     expected.length > 0 &&
       card(
         { title: "Unlimited as expected", hint: "The rules know these keys, and do not limit all of their values" },
@@ -96,27 +65,16 @@ export async function render() {
   ];
 }
 
-/** @param {Shape[]} shapes @param {string} empty */
-function shapeTable(shapes, empty) {
-  return table(shapes.slice(0, rowsPerCard), { key: (row) => row.domain + row.shape, empty }, [
-    {
-      head: "Shape",
-      cell: (row) => twoLines(code(row.shape), row.unknown_domain ? `${row.domain}, an unknown domain` : row.domain),
-    },
-    { head: "Seen", end: true, cell: timesSeen },
-  ]);
+/** A card with the first rows of one of recentLists. @param {string} name */
+async function startOf(name, length = rowsPerCard) {
+  const { title, empty, fetch } = recentLists[name];
+  const rows = await fetch({ limit: `${length}` });
+  const tools = [rows.total > length && linkToAll(name, rows.total)];
+  return card({ title, hint: rows.hint, tools }, rows.table(unlessPartial(rows, empty)));
 }
 
-/** @param {{count: number, since?: string}} row */
-const timesSeen = (row) => twoLines(count(row.count), h("span", {}, "first ", when(row.since, "unknown")));
-
-/** @param {Usage[]} rows @param {string} empty @param {...Column<Usage>} numbers */
-function ranking(rows, empty, ...numbers) {
-  return table(rows, { key: (row) => row.ref + row.limit, empty }, [
-    { head: "Client", cell: (row) => twoLines(clientLink(row), row.limit) },
-    ...numbers,
-  ]);
-}
+/** @param {string} list @param {number} total */
+const linkToAll = (list, total) => h("a", { href: address("/traffic", { list }) }, `All ${count(total)}`);
 
 /**
  * Requests per second, averaged over enough steps to read as a line. The groups

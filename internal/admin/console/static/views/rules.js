@@ -1,10 +1,14 @@
-import { action, change, remove } from "../actions.js";
-import { get, post } from "../api.js";
+import { action } from "../actions.js";
+import { get } from "../api.js";
+import { withClients } from "../clients.js";
 import { h } from "../dom.js";
-import { count, coverage, plural, shortHash, words } from "../format.js";
-import { badge, bar, card, code, muted, notice, row, table, twoLines, when } from "../parts.js";
+import { remove } from "../entries.js";
+import { count, coverage, words } from "../format.js";
+import { listing } from "../listing.js";
+import { badge, bar, card, empty, muted, notice, row, table } from "../parts.js";
+import { diffListing, versionTable } from "../versions.js";
 
-/** @import { Diff, Domain, Limit, Node as Rule, Rules, Version } from "../../openapi.js" */
+/** @import { Domain, Limit, Node as Rule, Rules } from "../../openapi.js" */
 /** @typedef {{node: Rule, depth: number, limit?: Limit}} Line */
 
 export const title = "Rules";
@@ -13,10 +17,14 @@ export const about = "The rules in force with their hits, and earlier versions."
 /** @param {URLSearchParams} query from and to name two versions to compare */
 export async function render(query) {
   if (query.has("to")) {
-    const diff = await get("/versions/diff", { ...Object.fromEntries(query), limit: "1000" });
-    return [row(h("a", { href: "#/rules" }, "Back to the rules")), diffCard(diff)];
+    return [row(h("a", { href: "#/rules" }, "Back to the rules")), ...(await diffListing(Object.fromEntries(query)))];
   }
-  const [rules, { versions, rollback, partial }] = await Promise.all([get("/rules"), get("/versions")]);
+  const [{ answer: rules, isSearched, whenEmpty, around }, { versions, rollback, partial }] = await Promise.all([
+    listing((window, search) => get("/rules", window, search)),
+    get("/versions"),
+  ]);
+  // A domain without descriptors is on no page, so it is shown on all.
+  const domains = rules.domains.filter(({ nodes, omitted }) => nodes.length > 0 || (omitted === 0 && !isSearched));
   return [
     ...(rules.reload_errors ?? []).map((text) =>
       notice("bad", `The latest rules were rejected, and earlier ones stay in force, on ${text}`),
@@ -27,7 +35,10 @@ export async function render(query) {
         `${rollback.author} rolled the rules back (${rollback.reason}). This holds until the files next change. `,
         action("Return to the files", () => remove([rollback])),
       ),
-    ...rules.domains.map((domain) => domainCard(domain, rules)),
+    ...around(
+      ...domains.map((domain) => domainCard(domain, rules)),
+      domains.length === 0 && card({ title: "Rules" }, empty(whenEmpty("The rules have no domain."))),
+    ),
     card(
       { title: "Versions", hint: partial ? "The store does not answer, so these are only this replica's." : "" },
       versionTable(versions),
@@ -44,7 +55,7 @@ function flatten(nodes, depth) {
 }
 
 /** @param {Domain} domain @param {Rules} rules */
-function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, nodes, omitted }, rules) {
+function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, nodes }, rules) {
   const lines = flatten(nodes, 0);
   const most = lines.reduce((peak, { limit }) => Math.max(peak, limit?.allowed ?? 0), 1);
   const tools = [
@@ -76,9 +87,8 @@ function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, n
         cell: ({ limit }) =>
           limit && (limit.refused ? badge(hitCount(limit.refused, limit, rules), "bad") : muted(hitCount(0, limit, rules))),
       },
-      { head: "Where", end: true, cell: ({ node }) => muted(node.position) },
+      { head: "Where", cell: ({ node }) => muted(node.position) },
     ]),
-    omitted > 0 && h("p", { class: "empty" }, `${plural(omitted, "more node")} not shown.`),
   );
 }
 
@@ -97,61 +107,6 @@ function hitCount(n, { incomplete }, { sampled }) {
 function branch({ node, depth }) {
   const guides = Array.from({ length: depth }, () => h("span", { class: "branch" }));
   const level = h("span", { class: "unseen" }, `Depth ${depth + 1}: `);
-  return h("span", {}, level, ...guides, code(node.name), (node.cost ?? 1) > 1 && muted(` costs ${node.cost}`));
-}
-
-/** @param {Version[]} versions */
-function versionTable(versions) {
-  const current = versions.find((version) => version.in_force);
-  /** @param {string} label @param {Version | undefined} from @param {Version} to */
-  const compare = (label, from, to) =>
-    from && from !== to && h("a", { href: `#/rules?${new URLSearchParams({ from: from.hash, to: to.hash })}` }, label);
-  return table(versions, { key: (version) => version.hash, empty: "No version has been stored yet." }, [
-    {
-      head: "Version",
-      cell: (v) => row(code(shortHash(v.hash)), v.in_force && badge("in force", "good"), v.on_disk && badge("on disk")),
-    },
-    { head: "Loaded", cell: (v) => when(v.loaded) },
-    { head: "Changes", cell: (v) => compare("From the one before", versions[versions.indexOf(v) + 1], v) },
-    {
-      head: "",
-      end: true,
-      cell: (v) =>
-        !v.in_force &&
-        row(
-          compare("Preview", current, v),
-          action("Roll back", () => rollBack(v)),
-        ),
-    },
-  ]);
-}
-
-/** @param {Diff} diff */
-function diffCard({ from, to, changes, total }) {
-  /** @type {Record<string, import("../parts.js").Tone>} */
-  const tones = { added: "good", raised: "good", removed: "bad", lowered: "bad", reset: "warn" };
-  const hint = plural(total, "change") + (total > changes.length ? `, of which ${count(changes.length)} are shown` : "");
-  return card(
-    { title: `From ${shortHash(from)} to ${shortHash(to)}`, hint },
-    table(changes, { key: (c) => c.subject, empty: "The two versions have the same effect." }, [
-      { head: "Change", cell: (c) => badge(c.kind, tones[c.kind]) },
-      { head: "Rule", cell: (c) => twoLines(code(c.subject), c.domain) },
-      { head: "Effect", cell: (c) => c.text },
-      { head: "Where", end: true, cell: (c) => muted(`${c.file}:${c.line}`) },
-    ]),
-  );
-}
-
-/** @param {Version} version */
-function rollBack({ hash }) {
-  change({
-    title: `Roll back to ${shortHash(hash)}`,
-    about: "Every replica uses this version until the rule files next change.",
-    verb: "Roll back",
-    fields: [],
-    async submit({ reason }) {
-      await post("/versions/rollback", { hash, reason });
-      return `Rolled back to ${shortHash(hash)}.`;
-    },
-  });
+  const name = h("code", {}, ...withClients(node.name, node.clients));
+  return h("span", {}, level, ...guides, name, (node.cost ?? 1) > 1 && muted(` costs ${node.cost}`));
 }

@@ -6,22 +6,14 @@ import { card, notice } from "../parts.js";
 export const title = "Sign in";
 export const about = "This Weir asks for an admin token.";
 
-let attempts = 0;
-
-/** @param {import("../forms.js").Values} values */
-function attempt({ token }) {
-  attempts++;
-  signIn(token);
-}
-
 export async function render() {
   return [
     session.token && notice("bad", "Weir does not accept that token."),
     card(
       { title: "Admin token", hint: "This tab keeps it until you sign out or close the tab." },
       form(
-        attempt,
-        { class: "sign-in stack", "data-key": `${attempts}` }, // a new key empties the field
+        ({ token }) => signIn(token),
+        { class: "sign-in stack" },
         input("Token", "token", { type: "password", required: true, autofocus: true, pattern: "\\s*[!-~]+\\s*" }),
         h("button", { class: "primary" }, "Sign in"),
       ),
