@@ -17,9 +17,10 @@ descriptors:
   - {key: tier, descriptors: [{key: api_key, rate_limit: {name: free, rate: 5/hour}}]}
   - {key: tier, value: pro, descriptors: [{key: api_key, rate_limit: {name: pro, rate: 900/hour}}]}
   - {key: remote_address, rate_limit: 1000/hour}
+  - {key: user, rate_limit: 100/minute}
 `
 
-// The console is on one replica, and requests go to another. The subtests go on from one another.
+// The console is on one replica, and requests go to another.
 func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 	rules := filepath.Join(t.TempDir(), "shop.yaml")
 	testenv.WriteFile(t, rules, plannedRules)
@@ -27,11 +28,6 @@ func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 	b := openBrowser(t, testenv.StartWeir(t, options).AdminURL)
 	other := testenv.RateLimitClient(t, testenv.StartWeir(t, options).GRPCAddr)
 
-	step := func(name string, run func()) {
-		if !t.Run(name, func(t *testing.T) { b.t = t; run() }) {
-			t.FailNow()
-		}
-	}
 	// awaitLimit waits until the other replica gives a client this limit. A blocked client is refused with none.
 	const blocked = 0
 	awaitLimit := func(want uint32, entries ...string) {
@@ -46,7 +42,7 @@ func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 		})
 	}
 
-	step("shows what an unknown tier would do, and takes the right one", func() {
+	b.step("shows what an unknown tier would do, and takes the right one", func() {
 		b.visit("Lists and tiers")
 		b.choose("Add to a tier")
 		b.fill("Tier", "Pro")
@@ -65,7 +61,7 @@ func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 		b.confirm("paid", "Added 1 entry")
 		awaitLimit(900, "api_key", "upgraded")
 	})
-	step("names the lines of a paste", func() {
+	b.step("names the lines of a paste", func() {
 		b.choose("Add to a list")
 		b.fill("Key", "remote_address")
 		b.fill("Values", kb.Enter+"# scrapers"+kb.Enter+"198.18.8.1"+kb.Enter+"198.18.8.300"+kb.Enter+"198.18.6.0/33")
@@ -74,7 +70,7 @@ func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 		b.see("dialog [role=alert]", "Line 5: a range's length")
 		b.choose("Cancel")
 	})
-	step("makes a doubtful change for one who means it", func() {
+	b.step("makes a doubtful change for one who means it", func() {
 		b.choose("Add to a list")
 		b.fill("Key", "api_key")
 		b.fill("Values", "two words")
@@ -83,13 +79,29 @@ func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 		b.confirm("it has a space", "Added 1 entry")
 		awaitLimit(blocked, "api_key", "two words")
 	})
-	step("says what the export leaves out", func() {
+	b.step("doubts what would weaken a block", func() {
+		b.choose("Add to a list")
+		b.fill("Key", "api_key")
+		b.fill("Values", "thief")
+		b.confirm("stolen", "Added 1 entry")
+		b.choose("Add to a list")
+		b.fill("Key", "api_key")
+		b.fill("Values", "thief")
+		b.fill("Expires after", "1h")
+		b.tabTo("Reason")
+		b.seeText(".preview .notice", "^Line 1: .*never")
+		b.fill("List", "W")
+		b.see(".preview .notice", "on the blacklist")
+		b.choose("Cancel")
+		awaitLimit(blocked, "api_key", "thief")
+	})
+	b.step("says what the export leaves out", func() {
 		b.choose("Export YAML")
-		b.see("dialog", "The file holds 1 entry")
+		b.see("dialog", "The file holds 2 entries")
 		b.see("dialog .notice", "1 entry left out: it expires")
 		b.choose("Cancel")
 	})
-	step("raises a raised limit, and shows which override holds", func() {
+	b.step("raises a raised limit, and shows which override holds", func() {
 		b.visit("Overrides")
 		b.choose("Add overrides")
 		b.fill("Descriptors", "api_key=busy")
@@ -102,5 +114,14 @@ func TestConsolePreviewsAndRefusesChanges(t *testing.T) {
 		b.confirm("a larger import", "Added 1 entry")
 		b.see("td", "20/hour; not in force")
 		awaitLimit(40, "api_key", "busy")
+	})
+	b.step("keeps an hourly override of a limit by the minute in its own words", func() {
+		b.visit("Overrides")
+		b.choose("Add overrides")
+		b.fill("Descriptors", "user=slow")
+		b.fill("New limit", "50/hour")
+		b.confirm("a trial", "Added 1 entry")
+		b.lookUp("user=slow")
+		b.seeCard("Buckets", "50/hour .* 50 of 50")
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/weir-ratelimit/weir/internal/testenv"
 )
@@ -42,16 +43,6 @@ func awaitOutput(t *testing.T, weir *testenv.Weir, command, pattern string) {
 	})
 }
 
-// seeCard waits until the text of the card with the title, with its white space folded, matches the pattern.
-func (b *browser) seeCard(title, pattern string) {
-	b.t.Helper()
-	b.see(".card", title)
-	testenv.Eventually(b.t, pattern+" in the card "+title, func() bool {
-		return b.holds(`[...document.querySelectorAll(".card")].map(card => card.innerText.replace(/\s+/g, " ").trim())
-			.some(text => text.startsWith(%q) && new RegExp(%q).test(text))`, title, pattern)
-	})
-}
-
 func TestConsoleCountsTrafficThroughEnvoy(t *testing.T) {
 	redis, rules := testenv.StartRedis(t), ruleFile(t, numbersRules)
 	stacks := []*stack{startStack(t, redis, rules), startStack(t, redis, rules)}
@@ -68,7 +59,7 @@ func TestConsoleCountsTrafficThroughEnvoy(t *testing.T) {
 	b.seeCard("Allowed per second", `24 in the last \d+ s$`)
 	b.seeCard("Refused per second", `28 in the last \d+ s$`)
 	b.seeCard("Unmatched descriptors", `Shape Seen anonymous, remote_address api 2 first [^,]+ ago$`)
-	b.seeCard("Unlimited as expected", `Shape Seen remote_address api 52 first`)
+	b.seeCard("Unlimited as expected", `Shape Seen remote_address api, as expected 52 first`)
 	b.see("header .badge", "Live")
 	awaitOutput(t, weir, "traffic", `24 allowed and 28 refused in the last \d+s, on all replicas`)
 	awaitOutput(t, weir, "unmatched", `(?s) SHAPE.*anonymous, remote_address .*EXPECTED-SHAPE.*api +remote_address `)
@@ -104,17 +95,32 @@ func TestConsoleDuringAnOutage(t *testing.T) {
 	b.see("header .badge", "Degraded")
 	b.see(".trouble", "Redis is failing")
 	b.seeCard("Most refused", "some replicas only None here. Unknown on other replicas.$")
+	b.visit("Lists and tiers")
+	b.choose("Remove")
+	b.fill("Reason", "rotated")
+	b.see(".preview", "always refused")
+	b.press(kb.Enter)
+	b.see("dialog button[aria-busy]", "Remove")
+	b.seeText("dialog [role=alert]", `^The control store is unavailable: .*no answer came in time.*\.$`)
+	b.choose("Cancel")
 
 	redis.Kill() // so that what follows need not wait for timeouts
-	b.visit("Lists and tiers")
 	b.see("td", "leaked")
 	b.see(".trouble", "as last read")
 	b.choose("Audit log")
 	b.see("header .badge", "Not current")
+	b.see("main [role=alert]", "The control store is unavailable: nothing accepts connections at its address.")
 	b.see(".trouble", "Redis is failing")
 	b.visit("Rules")
 	b.seeCard("Domain api", "per-key 1000/day token bucket unknown unknown")
 	b.seeCard("Versions", "only this replica's")
+	b.lookUp("api_key=steady_key_00001")
+	b.see(".verdict.warn h2", "Allowed without the store")
+	b.visit("Fleet and store")
+	b.seeCard("Redis shards", "failing")
+	if page := b.text("main"); regexp.MustCompile(`(dial|read) tcp|i/o timeout|deadline exceeded`).MatchString(page) {
+		t.Errorf("the page speaks the network's jargon: %s", page)
+	}
 	awaitOutput(t, first, "status", `(?s)entries: 1 when last read.*other replicas: unknown.*failing +\w+ +\? +\?`)
 	awaitOutput(t, first, "top", "on only some replicas")
 

@@ -21,7 +21,6 @@ descriptors:
     rate_limit: {name: logins, rate: 1/day, penalty: {after: 2, within: 1h, ban: 1h, max_ban: 2h}}
 `
 
-// The subtests share a browser, which is slow to start, and go on from one another.
 func TestConsole(t *testing.T) {
 	const writer, reader = "writer-token-for-a-test", "reader-token-for-a-test"
 	rules, tokens := filepath.Join(t.TempDir(), "shop.yaml"), filepath.Join(t.TempDir(), "tokens")
@@ -34,11 +33,6 @@ func TestConsole(t *testing.T) {
 	service := testenv.RateLimitClient(t, weir.GRPCAddr)
 	b := openBrowser(t, weir.AdminURL)
 
-	step := func(name string, run func()) {
-		if !t.Run(name, func(t *testing.T) { b.t = t; run() }) {
-			t.FailNow()
-		}
-	}
 	// await sends requests until one gets the verdict.
 	await := func(verdict rlsv3.RateLimitResponse_Code, entries ...string) {
 		b.t.Helper()
@@ -53,13 +47,13 @@ func TestConsole(t *testing.T) {
 	const passed, refused = rlsv3.RateLimitResponse_OK, rlsv3.RateLimitResponse_OVER_LIMIT
 	const customer = "cust_0123456789abcdef"
 
-	step("signs in", func() {
+	b.step("signs in", func() {
 		b.fill("Token", "a-token-that-is-wrong"+kb.Enter)
 		b.see(".notice", "does not accept")
 		b.fill("Token", writer+kb.Enter)
 		b.see(".session", "on-call")
 	})
-	step("finds a refused client and raises its limit", func() {
+	b.step("finds a refused client and raises its limit", func() {
 		await(refused, "api_key", customer)
 		b.choose("api_key=cust")
 		b.see(".verdict h2", "Refused")
@@ -76,7 +70,7 @@ func TestConsole(t *testing.T) {
 			b.t.Error("the page holds the key in full")
 		}
 	})
-	step("sees it pass, and keeps the focus meanwhile", func() {
+	b.step("sees it pass, and keeps the focus meanwhile", func() {
 		b.tabTo("Grant")
 		await(passed, "api_key", customer)
 		b.see("td", "7 of 10")
@@ -84,7 +78,7 @@ func TestConsole(t *testing.T) {
 			b.t.Error("a refresh took the focus")
 		}
 	})
-	step("grants, resets and blocks", func() {
+	b.step("grants, resets and blocks", func() {
 		b.choose("Grant")
 		b.confirm("a backlog", "Granted 10 tokens")
 		b.see("td", "17 of 20")
@@ -94,11 +88,11 @@ func TestConsole(t *testing.T) {
 		b.choose("Block")
 		b.confirm("leaked", "Added 1 entry")
 		b.see(".verdict", "blacklisted")
-		b.choose("Remove")
+		b.choose("Unblock")
 		b.confirm("rotated", "Removed 1 entry")
 		b.see(".verdict h2", "Allowed")
 	})
-	step("adds in bulk", func() {
+	b.step("adds in bulk", func() {
 		b.visit("Lists and tiers")
 		b.choose("Add to a list")
 		b.fill("Key", "api_key")
@@ -108,7 +102,7 @@ func TestConsole(t *testing.T) {
 		b.fill("Descriptor", "api_key=stolen_2"+kb.Enter)
 		b.see(".verdict", "blacklisted")
 	})
-	step("lifts a ban", func() {
+	b.step("lifts a ban", func() {
 		for range 3 {
 			await(refused, "login", "guesser")
 		}
@@ -117,7 +111,7 @@ func TestConsole(t *testing.T) {
 		b.confirm("a forgotten password", "Lifted 1 ban")
 		b.see(".empty", "Nobody is banned")
 	})
-	step("shows a diff and rolls back", func() {
+	b.step("shows a diff and rolls back", func() {
 		testenv.WriteFile(b.t, rules, consoleRules+"  - {key: mistake, rate_limit: 0/day}\n")
 		await(refused, "mistake", "x")
 		b.visit("Rules")
@@ -128,7 +122,7 @@ func TestConsole(t *testing.T) {
 		b.confirm("refuses everyone", "Rolled back")
 		await(passed, "mistake", "x")
 	})
-	step("keeps markup as text", func() {
+	b.step("keeps markup as text", func() {
 		await(refused, "<script>", "/<script>alert(1)</script>")
 		await(refused, "api_key", "<script>")
 		for _, page := range [][2]string{
@@ -142,7 +136,7 @@ func TestConsole(t *testing.T) {
 			}
 		}
 	})
-	step("offers a read-only token no change", func() {
+	b.step("offers a read-only token no change", func() {
 		b.choose("Sign out")
 		b.fill("Token", reader+kb.Enter)
 		b.see(".session", "Read-only")
@@ -152,7 +146,7 @@ func TestConsole(t *testing.T) {
 			b.t.Error("a button is enabled")
 		}
 	})
-	step("says when Weir is gone", func() {
+	b.step("says when Weir is gone", func() {
 		b.visit("Fleet and store")
 		b.see("td", "closed")
 		weir.Kill()
