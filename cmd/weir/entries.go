@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir-ratelimit/weir/internal/admin/adminclient"
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
 )
@@ -26,7 +27,7 @@ func newListCommand(name string, kinds []string) *cobra.Command {
 		Example: "  weir " + name + " list",
 	}).withDomainFilter().withSearch().withRefs()
 	return r.run(func([]string) error {
-		all, err := r.allEntries(kinds)
+		all, err := r.allEntries(kinds, r.search)
 		if err != nil {
 			return err
 		}
@@ -42,13 +43,9 @@ func newRemoveCommand(name string, kinds []string) *cobra.Command {
 	})
 	// The API removes entries of any kind, so a mistaken id could unblock somebody.
 	return removeByID(r, "/entries/remove", "removed", func(items []item) error {
-		all, err := r.allEntries(kinds)
+		listed, err := r.listedIDs(kinds, items)
 		if err != nil {
 			return err
-		}
-		listed := map[string]bool{}
-		for _, e := range all.Entries {
-			listed[e.ID] = true
 		}
 		if i := slices.IndexFunc(items, func(it item) bool { return !listed[it.text] }); i >= 0 {
 			return fmt.Errorf("%s is not an id that weir %s list shows; nothing was removed", items[i].place, name)
@@ -57,13 +54,33 @@ func newRemoveCommand(name string, kinds []string) *cobra.Command {
 	})
 }
 
-func (r *remote) allEntries(kinds []string) (*wire.Entries, error) {
+// listedIDs returns ids of entries of the kinds, among them all the wanted ones that exist.
+// It searches for a few, because a large store takes long to list.
+func (r *remote) listedIDs(kinds []string, wanted []item) (map[string]bool, error) {
+	const mostSearches = 5
+	if len(wanted) > mostSearches {
+		wanted = []item{{}} // the empty search finds all
+	}
+	listed := map[string]bool{}
+	for _, it := range wanted {
+		found, err := r.allEntries(kinds, it.text)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range found.Entries {
+			listed[e.ID] = true
+		}
+	}
+	return listed, nil
+}
+
+func (r *remote) allEntries(kinds []string, search string) (*wire.Entries, error) {
 	all, query := &wire.Entries{Entries: []wire.Entry{}}, r.query()
 	query.Set("kind", strings.Join(kinds, ","))
 	query.Set("limit", strconv.Itoa(batchSize))
 	for {
 		query.Set("offset", strconv.Itoa(all.Total))
-		page, err := get[wire.Entries](r, "/entries", query)
+		page, err := adminclient.Search[wire.Entries](r.cmd.Context(), r.client, "/entries", query, search)
 		if err != nil {
 			return nil, err
 		}

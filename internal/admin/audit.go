@@ -49,7 +49,7 @@ func (a *api) searchAudit(ctx context.Context, c call) (wire.Audit, error) {
 		} else if !c.search.FindsText(r.ID, r.Author, r.Action, r.Domain, r.Reason) {
 			return
 		}
-		if answer.Total >= c.offset && len(answer.Records) < c.rows {
+		if c.isOnPage(answer.Total) {
 			row := recordOf(r)
 			row.Found = len(found)
 			answer.Records = append(answer.Records, row)

@@ -21,7 +21,7 @@ func (r *review) overrideDoubts(e control.Entry, fromRef, toRaise bool) []string
 		if entry.Key != tierKey || d.Tiers.From == "" {
 			continue
 		}
-		if unknown := r.tierDoubts(d, entry.Value); unknown != nil && !r.hasMembers(e.Domain, entry.Value) {
+		if unknown := r.tierDoubts(d, entry.Value); unknown != nil && !r.tiersWithMembers(d)[entry.Value] {
 			doubts = append(doubts, unknown...)
 		}
 	}
@@ -45,11 +45,6 @@ func (r *review) overrideDoubts(e control.Entry, fromRef, toRaise bool) []string
 		doubts = append(doubts, fmt.Sprintf("the override %s is more specific, and would hold in place of this one; remove it, or name the same client and limit", outranked[0]))
 	}
 	return doubts
-}
-
-// hasMembers reports whether a run-time entry has put a client in the tier.
-func (r *review) hasMembers(domain, tier string) bool {
-	return slices.ContainsFunc(r.entries(), func(e control.Entry) bool { return e.Tier == tier && e.Domain == domain })
 }
 
 // clientDoubts checks a descriptor that must name one client, and that meets these limits.

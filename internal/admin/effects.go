@@ -22,34 +22,40 @@ const (
 // previewChange puts together the rules that a change would put in force, and
 // compares how the clients of its entries stand under those and under today's.
 func (a *api) previewChange(r *review, change control.Change, preview *wire.Preview) {
-	isRemoved := map[string]bool{}
-	for _, id := range change.Remove {
-		isRemoved[id] = true
-	}
-	kept := where(r.entries(), func(e control.Entry) bool { return !isRemoved[e.ID] })
-	after := control.InForce(r.rules, append(kept, change.Add...)...)
-	items := change.Add
-	if len(items) == 0 {
-		items = where(r.entries(), func(e control.Entry) bool { return isRemoved[e.ID] })
+	before, after := a.Control.Preview(change)
+	items, isRemoval := change.Add, len(change.Add) == 0
+	if isRemoval {
+		items = r.entriesWithIDs(change.Remove)
 	}
 	preview.OmittedItems = max(len(items)-maxPreviewedItems, 0)
 	for _, e := range items[:len(items)-preview.OmittedItems] {
 		row := a.entryOf(e)
-		effects := effectsOf(e, r.rules, after)
+		effects := effectsOf(e, before, after)
 		if len(effects) == 0 { // no probe can show it, so the entry's own words must do
 			effects = []wire.Effect{{Before: "without the entry", After: row.Summary}}
-			if isRemoved[e.ID] {
+			if isRemoval {
 				effects[0].Before, effects[0].After = effects[0].After, effects[0].Before
 			}
 		}
 		for _, effect := range effects {
 			effect.Subject = row.Subject
-			if !isRemoved[e.ID] {
+			if !isRemoval {
 				effect.Note = lifetimeOf(e)
 			}
 			preview.Effects = append(preview.Effects, effect)
 		}
 	}
+}
+
+// entriesWithIDs returns those that still exist, oldest first.
+func (r *review) entriesWithIDs(ids []string) (found []control.Entry) {
+	for _, id := range ids {
+		if e, ok := r.entry(id); ok {
+			found = append(found, e)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b control.Entry) int { return a.Created.Compare(b.Created) })
+	return found
 }
 
 func effectsOf(e control.Entry, before, after *rules.Set) []wire.Effect {

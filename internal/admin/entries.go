@@ -11,6 +11,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/source/control"
 	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -26,13 +27,29 @@ func (a *api) listEntries(ctx context.Context, c call) (wire.Entries, error) {
 		}
 	}
 	r := a.newReview(ctx)
-	all := where(r.entries(), func(e control.Entry) bool {
-		return c.inDomain(e.Domain) && slices.Contains(kinds, string(e.Kind)) && (c.search == nil || c.search.FindsText(a.entryOf(e).Client, e.ID, e.Reason, e.Author))
-	})
-	slices.Reverse(all)
-	rows := page(c, all, a.entryOf)
-	r.markRivals(rows)
-	return wire.Entries{Entries: rows, Total: len(all)}, nil
+	var shown []control.Entry
+	total := 0
+	for e := range r.entries {
+		if !c.inDomain(e.Domain) || !slices.Contains(kinds, string(e.Kind)) || !findsEntry(c.search, r.rules, e) {
+			continue
+		}
+		if c.isOnPage(total) {
+			shown = append(shown, *e)
+		}
+		total++
+	}
+	rows := each(shown, a.entryOf)
+	r.markRivals(rows, shown)
+	return wire.Entries{Entries: rows, Total: total}, nil
+}
+
+// isOnPage is for lists that are too long to collect. It reports whether the call asks for a row, counted from 0.
+func (c call) isOnPage(row int) bool { return row >= c.offset && row-c.offset < c.rows }
+
+// findsEntry goes by the entry's values, not by its row, which would take far longer to make.
+func findsEntry(search *naming.Search, set *rules.Set, e *control.Entry) bool {
+	return search == nil || search.FindsEntries(e.Domain, e.Client(set)...) ||
+		search.FindsText(e.ID, string(e.Kind), e.Tier, e.Limit, e.Hash, e.Author, e.Reason, e.Problem)
 }
 
 func (a *api) removeEntries(ctx context.Context, c call, in wire.RemoveRequest) (wire.Removed, error) {
@@ -78,16 +95,11 @@ func controlFailure(err error) error {
 }
 
 func (a *api) entryOf(e control.Entry) wire.Entry {
+	who := subjectNamed(a.Names.AsWritten(e.Domain, e.Client(a.Limiter.Rules())))
 	out := wire.Entry{
-		ID: e.ID, Kind: string(e.Kind), Subject: a.subject(e.Domain, e.Entries), Limit: e.Limit,
+		ID: e.ID, Kind: string(e.Kind), Subject: who, Limit: e.Limit,
 		Multiplier: e.Multiplier, Tokens: e.Extra, Tier: e.Tier, Version: e.Hash, Problem: e.Problem,
 		Expires: e.Expires, Reason: e.Reason, Author: e.Author, Created: e.Created,
-	}
-	if e.Value != "" {
-		if d := a.Limiter.Rules().Domain(e.Domain); d != nil {
-			e.Value = control.ItemAsRead(d.Keys[e.Key], e.Value)
-		}
-		out.Subject = subjectNamed(a.Names.AsWritten(e.Domain, []rules.Entry{{Key: e.Key, Value: e.Value}}))
 	}
 	switch e.Kind {
 	case control.Whitelist:

@@ -61,25 +61,40 @@ func (r *review) markOutranked(row *wire.Entry, reached []meeting) {
 	}
 }
 
-// markRivals marks the outranked overrides on a page. Probing takes time, so it
-// is kept for those that name something which another override names too.
-func (r *review) markRivals(rows []wire.Entry) {
-	if !slices.ContainsFunc(rows, func(row wire.Entry) bool { return row.Kind == wire.KindOverride }) {
-		return
-	}
-	named := map[rules.Entry]int{}
-	for _, e := range r.entries() {
-		for _, name := range r.namesIn(e) {
-			named[name]++
-		}
-	}
-	for i := range rows {
-		e, _ := r.entry(rows[i].ID) // one that has just gone names nothing
+// markRivals marks the outranked overrides among the rows of the shown entries. Probing takes
+// time, so it is kept for those that name something which another override names too.
+func (r *review) markRivals(rows []wire.Entry, shown []control.Entry) {
+	named := r.countNames(shown)
+	for i, e := range shown {
 		if slices.ContainsFunc(r.namesIn(e), func(name rules.Entry) bool { return named[name] > 1 }) {
 			reached, _ := reach(r.rules, e)
 			r.markOutranked(&rows[i], reached)
 		}
 	}
+}
+
+// countNames returns, for each name in some overrides, how many of all overrides have it.
+func (r *review) countNames(some []control.Entry) map[rules.Entry]int {
+	named := map[rules.Entry]int{}
+	for _, e := range some {
+		for _, name := range r.namesIn(e) {
+			named[name] = 0
+		}
+	}
+	if len(named) == 0 {
+		return nil
+	}
+	for e := range r.entries {
+		if e.Kind != control.Override {
+			continue
+		}
+		for _, name := range r.namesIn(*e) {
+			if _, isWanted := named[name]; isWanted {
+				named[name]++
+			}
+		}
+	}
+	return named
 }
 
 // namesIn returns whom an override is for, or else its limit. Any other entry, and one without effect, names nothing.

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -19,19 +20,21 @@ import (
 type review struct {
 	rules   *rules.Set
 	entry   func(id string) (control.Entry, bool)
-	entries func() []control.Entry // copies them all, so a usual change does without it
+	entries iter.Seq[*control.Entry] // visits them all, so a usual change does without it
 
 	keysOf            func(*rules.Domain) *knownKeys
 	tiersOf           func(*rules.Domain) knownTiers
+	tiersWithMembers  func(*rules.Domain) map[string]bool
 	blacklistedHashes func(*rules.Domain) map[rules.Entry]bool
 }
 
 func (a *api) newReview(ctx context.Context) *review {
-	r := &review{rules: a.Limiter.Rules(), entry: a.Control.Entry, entries: sync.OnceValue(a.Control.Entries), tiersOf: oncePerDomain(findTiers)}
+	r := &review{rules: a.Limiter.Rules(), entry: a.Control.Entry, entries: a.Control.NewestFirst, tiersOf: oncePerDomain(findTiers)}
 	r.keysOf = oncePerDomain(func(d *rules.Domain) *knownKeys {
 		return &knownKeys{inRules: keysInRules(d), inTraffic: sync.OnceValue(func() []string { return keysInTraffic(a.View(ctx), d.Name) })}
 	})
-	r.blacklistedHashes = oncePerDomain(func(d *rules.Domain) map[rules.Entry]bool { return hashBlacklist(d, r.entries()) })
+	r.blacklistedHashes = oncePerDomain(func(d *rules.Domain) map[rules.Entry]bool { return hashBlacklist(d, r.entries) })
+	r.tiersWithMembers = oncePerDomain(func(d *rules.Domain) map[string]bool { return tiersOfMembers(d, r.entries) })
 	return r
 }
 
@@ -118,8 +121,19 @@ func findTiers(d *rules.Domain) (known knownTiers) {
 	return known
 }
 
+// tiersOfMembers returns the tiers that run-time entries have put clients in.
+func tiersOfMembers(d *rules.Domain, entries iter.Seq[*control.Entry]) map[string]bool {
+	tiers := map[string]bool{}
+	for e := range entries {
+		if e.Kind == control.Tier && e.Domain == d.Name {
+			tiers[e.Tier] = true
+		}
+	}
+	return tiers
+}
+
 // hashBlacklist returns the blacklist's items as hashes, which is all that a hash can be compared with.
-func hashBlacklist(d *rules.Domain, entries []control.Entry) map[rules.Entry]bool {
+func hashBlacklist(d *rules.Domain, entries iter.Seq[*control.Entry]) map[rules.Entry]bool {
 	hashes := map[rules.Entry]bool{}
 	add := func(key, value string) {
 		if !isHash(value) {
@@ -130,7 +144,7 @@ func hashBlacklist(d *rules.Domain, entries []control.Entry) map[rules.Entry]boo
 	for _, item := range d.Blacklist {
 		add(item.Group, item.Value)
 	}
-	for _, e := range entries {
+	for e := range entries {
 		if e.Kind == control.Blacklist && e.Domain == d.Name {
 			add(e.Key, e.Value)
 		}

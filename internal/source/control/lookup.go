@@ -2,6 +2,7 @@ package control
 
 import (
 	"hash/maphash"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,35 @@ func (s *Store) Select(keep func(*Entry) bool) (selected []Entry) {
 		}
 	}
 	return selected
+}
+
+// NewestFirst yields the entries that have not expired. It copies a few at a time, so changes
+// do not wait for a slow caller, which may call the Store. An entry is valid only until the next.
+func (s *Store) NewestFirst(yield func(*Entry) bool) {
+	piece := make([]Entry, 0, pieceRows)
+	for from, more := int64(math.MaxInt64), true; more; {
+		piece, from, more = s.copyPiece(piece[:0], from)
+		for i := range piece {
+			if !yield(&piece[i]) {
+				return
+			}
+		}
+	}
+}
+
+// copyPiece fills piece to its capacity, from a rank downwards. If there are more entries, next is the rank of the first.
+func (s *Store) copyPiece(piece []Entry, from int64) (_ []Entry, next int64, more bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.cfg.Now()
+	s.state.entries.byRank.DescendLessOrEqual(&held{rank: from}, func(h *held) bool {
+		next, more = h.rank, len(piece) == cap(piece)
+		if !more && !h.expired(now) {
+			piece = append(piece, *h.Entry)
+		}
+		return !more
+	})
+	return piece, next, more
 }
 
 // Entry returns the entry with an id, unless it has expired. It visits no other.
