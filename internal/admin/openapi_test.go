@@ -26,7 +26,7 @@ type openAPI struct {
 	schemas *jsonschema.Compiler
 }
 
-func readDocument(t *testing.T) *openAPI {
+func readDocument(t testing.TB) *openAPI {
 	t.Helper()
 	text, doc := []byte(testenv.ReadFile(t, "internal/admin/openapi.yaml")), &openAPI{schemas: jsonschema.NewCompiler()}
 	var tree map[string]any
@@ -42,7 +42,7 @@ func readDocument(t *testing.T) *openAPI {
 }
 
 // check holds an answer, and a request that was accepted, to their schemas.
-func (doc *openAPI) check(t *testing.T, route, sent string, got testenv.Response) {
+func (doc *openAPI) check(t testing.TB, route, sent string, got testenv.Response) {
 	t.Helper()
 	validate := func(pointer, text string) {
 		t.Helper()

@@ -41,21 +41,21 @@ descriptors:
 
 // A rig is a whole server. It holds every answer to the OpenAPI document.
 type rig struct {
-	t      *testing.T
+	t      testing.TB
 	at     server.Addresses
 	rules  string
 	doc    *openAPI
 	served map[string]bool // the routes that have answered 200
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func config(t *testing.T, access server.AdminConfig) server.Config {
+func config(t testing.TB, access server.AdminConfig) server.Config {
 	const anyPort = "127.0.0.1:0"
 	log, _ := test.NewNullLogger()
 	cfg := server.Config{
@@ -66,7 +66,7 @@ func config(t *testing.T, access server.AdminConfig) server.Config {
 	return cfg
 }
 
-func start(t *testing.T, cfg server.Config) *rig {
+func start(t testing.TB, cfg server.Config) *rig {
 	t.Helper()
 	s, err := server.New(cfg)
 	must(t, err)
@@ -78,7 +78,7 @@ func start(t *testing.T, cfg server.Config) *rig {
 }
 
 // send makes a request, with headers given as name, value, name, value.
-func send(t *testing.T, client *http.Client, method, address, body string, headers ...string) testenv.Response {
+func send(t testing.TB, client *http.Client, method, address, body string, headers ...string) testenv.Response {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))
 	must(t, err)
@@ -151,14 +151,14 @@ func (r *rig) add(entries string) []wire.Entry {
 	return ok[wire.Entries](r, "POST /entries", `{"reason":"a test","entries":[`+entries+`]}`).Entries
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
 }
 
-func contains(t *testing.T, text string, parts ...string) {
+func contains(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
