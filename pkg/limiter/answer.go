@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -67,7 +68,7 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 		return append(dst, `,"details":{"limit":null,"window_seconds":null,"retry_after_seconds":null,"reset_at":null}}}`...)
 	}
 	dst = strconv.AppendInt(append(dst, `,"details":{"limit":`...), o.Limit.Capacity(), 10)
-	dst = appendSeconds(append(dst, `,"window_seconds":`...), o.Limit.Period)
+	dst = appendSeconds(append(dst, `,"window_seconds":`...), windowOf(o.Limit))
 	dst = append(dst, `,"retry_after_seconds":`...)
 	if wait, ok := d.RetryAfter(); ok {
 		dst = strconv.AppendInt(dst, max(seconds(wait), 1), 10)
@@ -79,6 +80,16 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 	}
 	dst = time.Unix(d.resetAt(), 0).UTC().AppendFormat(append(dst, `,"reset_at":"`...), time.RFC3339)
 	return append(dst, `"}}}`...)
+}
+
+// windowOf returns the time that a refusal states beside the limit's capacity. Under an override of 50/hour, a
+// limit per minute holds 50. Its own period would then promise 50 a minute, so this is the time in which it regains them.
+func windowOf(l *rules.Limit) time.Duration {
+	if l.StatedPeriod() == l.Period {
+		return l.Period
+	}
+	refill := float64(l.Capacity()) / l.Count * float64(l.Period)
+	return time.Duration(min(refill, float64(bucket.MaxPeriod))).Round(min(l.Period, time.Second))
 }
 
 // appendSeconds writes whole seconds as an integer, which gives the same text in less time.

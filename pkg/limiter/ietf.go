@@ -45,6 +45,9 @@ func (d *Decision) appendPolicies(dst []byte) []byte {
 // ietfRate restates a rate over a longer window until both are whole numbers.
 func ietfRate(l *rules.Limit) (quota, window int64) {
 	count, period := l.Count, l.Period.Seconds()
+	if stated := l.StatedPeriod(); stated != l.Period {
+		count, period = count*(stated.Seconds()/period), stated.Seconds()
+	}
 	for scale := 1.0; scale <= 1000; scale *= 10 {
 		quota, window = int64(count*scale+1e-6), int64(period*scale+1e-6)
 		if count*scale-float64(quota) < 1e-6 && period*scale-float64(window) < 1e-6 {

@@ -3,6 +3,7 @@ package limiter
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,6 +63,34 @@ func TestRunTimeOverrides(t *testing.T) {
 			t.Errorf("%s: the capacities are %v, want %v", why, got, c.want)
 		}
 		b.admits(0, "key=k,path=/closed")
+	}
+}
+
+func TestARefusalStatesAnOverridesRate(t *testing.T) {
+	for _, c := range []struct {
+		limit        string
+		count        float64
+		period       time.Duration
+		body, policy string
+	}{
+		{"rate: 100/minute", 50, time.Hour, `"limit":50,"window_seconds":3600,`, "q=50;w=3600"},
+		{"rate: 100/minute", 60, time.Hour, `"limit":60,"window_seconds":3600,`, "q=60;w=3600"},
+		{"rate: 100/minute", 500, time.Hour, `"limit":100,"window_seconds":720,`, "q=500;w=3600"},
+		{"rate: 100/minute", 12000, time.Hour, `"limit":200,"window_seconds":60,`, "q=12000;w=3600"},
+		{"rate: 100/minute", 7, bucket.Day, `"limit":7,"window_seconds":86400,`, "q=7;w=86400"},
+		{"rate: 100/minute", 1, time.Second, `"limit":60,"window_seconds":60,`, "q=60;w=60"},
+		{"rate: 100/minute", 0, time.Hour, `"limit":0,"window_seconds":60,`, "q=0;w=60"},
+		{"rate: 100/minute, algorithm: fixed_window", 120, time.Hour, `"limit":2,"window_seconds":60,`, "q=2;w=60"},
+	} {
+		b := newBench(t, "headers: ietf\ndescriptors: [{key: key, rate_limit: {name: pace, "+c.limit+"}}]")
+		b.add(rules.Additions{Overrides: []rules.Override{{Limit: "pace", Count: c.count, Period: c.period}}})
+		d := b.ask("key=k")
+		for d.Allowed() {
+			d = b.ask("key=k")
+		}
+		if body, policy := string(d.AppendBody(nil)), headers(d)["ratelimit-policy"]; !strings.Contains(body, c.body) || policy != `"pace";`+c.policy {
+			t.Errorf("%v in %v on %s: the policy is %s, and the body %s", c.count, c.period, c.limit, policy, body)
+		}
 	}
 }
 

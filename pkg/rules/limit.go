@@ -36,8 +36,15 @@ type Limit struct {
 
 	node *Node // nil if the limit is not from a file
 
-	alignment alignment
+	alignment    alignment
+	statedPeriod time.Duration // see StatedPeriod; zero if that is Period
 }
+
+// StatedPeriod returns the period in which to state the limit's rate. That is Period, unless
+// an override has given a token bucket a rate over a longer one, such as 50/hour on a limit per minute.
+//
+// Deprecated: exported only for Weir's own packages.
+func (l *Limit) StatedPeriod() time.Duration { return max(l.statedPeriod, l.Period) }
 
 // NewLimit returns an unnamed limit with the domain's defaults, for a rate
 // that comes from a request.
@@ -92,7 +99,7 @@ func (l *Limit) WithRate(count float64, period time.Duration) Limit {
 
 // setRate sets the count and period, and the alignment that follows from them.
 func (l *Limit) setRate(r quantity.Rate) {
-	l.Count, l.Period = r.Count, r.Period
+	l.Count, l.Period, l.statedPeriod = r.Count, r.Period, 0
 	l.Align, l.Zone = bucket.Epoch, nil
 	if l.Algorithm == bucket.FixedWindow {
 		l.Align = l.alignment.of(r)

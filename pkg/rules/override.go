@@ -194,6 +194,7 @@ func (l *Limit) rescale(o *Override) {
 	}
 	if o.isRate() && l.Algorithm == bucket.TokenBucket && l.Count > 0 {
 		l.fitBurst(&before, o)
+		l.statedPeriod = o.Period
 	}
 }
 
