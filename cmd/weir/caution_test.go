@@ -36,6 +36,8 @@ func TestARefusalNamesTheLine(t *testing.T) {
 	o.run(paste, exitCouldNotRun, "line 4: the value has a space", "add --force")
 	o.run("(echo; seq 1500; echo 'a b') | weir blacklist add --key user -f - -m why", exitCouldNotRun, "line 1502: ")
 	o.run("printf '\nann\nsha256:1' | weir blacklist add --key user -f - -m why --force", exitCouldNotRun, "line 3: `sha256:` must")
+	o.run(`printf '# sheet\nip\nann\n**bob**' | weir blacklist add --key user -f - -m why`, exitCouldNotRun, "line 2: the first value looks like the heading", "line 4: the value has the marks")
+	o.run(`printf 'api_key\nuser=ann' | weir blacklist add -f - -m why`, exitCouldNotRun, "line 1: ", "write key=value")
 	o.run("weir reset user=ann 'user=a*' -m why", exitCouldNotRun, "argument 2: ", "looks like a pattern")
 	o.run("printf '# ids\\nnone' | weir blacklist remove -f - -m why", exitCouldNotRun, "line 2 is not an id")
 	o.run("weir blacklist list", exitFine, "no entries")

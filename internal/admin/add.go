@@ -31,7 +31,11 @@ func (a *api) addEntries(ctx context.Context, c call, in wire.AddRequest) (wire.
 		if wanted.Raise {
 			r.raiseFromHolder(&e)
 		}
-		found.doubt(i, r.doubtsOf(e, wanted)...)
+		doubts := r.doubtsOf(e, wanted)
+		if i == 0 && len(in.Entries) > 1 && len(doubts) == 0 {
+			doubts = headingDoubts(wanted.Value)
+		}
+		found.doubt(i, doubts...)
 		about := control.TargetOf(r.rules, &e)
 		if earlier, isRepeated := added[about]; isRepeated {
 			found.doubt(i, replacementDoubts(change.Add[earlier.inChange], e)...)

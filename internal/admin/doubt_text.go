@@ -22,13 +22,23 @@ var (
 	dottedNumbers     = regexp.MustCompile(`^\d+(\.\d*){3,}([/:-].*)?$`)
 	colonParameter    = regexp.MustCompile(`/:[A-Za-z_]`)
 	bracedParameter   = regexp.MustCompile(`(?i)(\{|%7B)[a-z_][\w-]*(\}|%7D)`)
+
+	markupLine = regexp.MustCompile("^(```[a-z]*|~~~[a-z]*|-{3,}|={3,}|_{3,})$")
+	listMarker = regexp.MustCompile(`^([-*+>•◦]|\d{1,4}[.)])\s`)
+	markedUp   = regexp.MustCompile("^(\\*\\*.+\\*\\*|_.+_|~.+~|`.+`|<.+>|\\[.+\\]\\(.+\\))$")
+
+	usualHeading       = regexp.MustCompile(`^(` + owners + `|(api|source|remote|` + owners + `)?(key|token|id|name|value|ip|ipaddress|address|cidr|email))(e?s)?$`)
+	headingPunctuation = strings.NewReplacer("_", "", "-", "", ":", "")
 )
 
-const quotes = "\"'`‘’“”„«»"
+const (
+	quotes = "\"'`‘’“”„«»"
+	owners = "client|customer|user|tenant|account" // words that head a column alone, or before another
+)
 
 // typingDoubts finds what a paste, a spreadsheet or a slip of the hand has left in a value.
 func typingDoubts(d *rules.Domain, e rules.Entry) []string {
-	for _, find := range []func(*rules.Domain, rules.Entry) string{invisibleDoubt, maskDoubt, leftoverDoubt, addressDoubt, pathDoubt} {
+	for _, find := range []func(*rules.Domain, rules.Entry) string{invisibleDoubt, maskDoubt, markupDoubt, leftoverDoubt, addressDoubt, pathDoubt} {
 		if doubt := find(d, e); doubt != "" {
 			return []string{doubt} // the others would mostly be the same fault in other words
 		}
@@ -81,11 +91,39 @@ func leftoverDoubt(d *rules.Domain, e rules.Entry) string {
 		return "the value is in quotes, which would be part of it; delete them"
 	case strings.HasPrefix(value, e.Key+"="):
 		return "the value starts with its own key; give only what follows the `=`"
-	case strings.EqualFold(value, e.Key):
+	case asHeading(value) == asHeading(e.Key):
 		return "the value is its key's name, like the heading of a column; delete that line"
 	}
 	return ""
 }
+
+// markupDoubt finds what a chat or a Markdown page puts around a value. Single
+// stars make a usual pattern, such as *bot*, so they count only around an address.
+func markupDoubt(_ *rules.Domain, e rules.Entry) string {
+	inner, starts := strings.CutPrefix(e.Value, "*")
+	inner, ends := strings.CutSuffix(inner, "*")
+	_, holdsAddress := address.Locate(inner)
+	switch {
+	case markupLine.MatchString(e.Value):
+		return "the line is a code fence or a divider, not a value; delete it"
+	case listMarker.MatchString(e.Value):
+		return "the value starts with a bullet or an item's number, which would be part of it; delete that"
+	case markedUp.MatchString(e.Value) || starts && ends && holdsAddress:
+		return "the value has the marks of bold, italics, code or a link around it, which would be part of it; delete them"
+	}
+	return ""
+}
+
+// headingDoubts is for the first of several values. Any of these words may be a client's value elsewhere.
+func headingDoubts(value string) []string {
+	if !usualHeading.MatchString(asHeading(value)) {
+		return nil
+	}
+	return []string{"the first value looks like the heading of a column; delete that line"}
+}
+
+// asHeading makes `api_key`, `API-Key` and `apiKey:` alike.
+func asHeading(text string) string { return strings.ToLower(headingPunctuation.Replace(text)) }
 
 func addressDoubt(d *rules.Domain, e rules.Entry) string {
 	if _, isAddress := address.Locate(e.Value); isAddress || isPatternOrHash(d, e.Key, e.Value) {
