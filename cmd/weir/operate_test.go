@@ -93,6 +93,21 @@ func operatedFile(t *testing.T) string {
 	return path
 }
 
+func TestSearchTheRules(t *testing.T) {
+	o := startService(t, operatedFile(t), testenv.FreeAddr(t))
+	if output := o.run("weir rules --search login", exitFine, "user"); strings.Contains(output, "trial") {
+		t.Errorf("the search shows another rule:\n%s", output)
+	}
+	o.run("weir rules --search sk_pro_77", exitFine, "tier pro: api_key=sk_pro_*")
+	o.run("weir rules --search nobody", exitFine, "the search finds nothing")
+	o.run("weir rules --offset 6", exitFine, "--offset is past the last of 6 rows")
+}
+
+func TestAnAbsentServiceIsToldInWords(t *testing.T) {
+	address := testenv.FreeAddr(t)
+	expectRun(t, nil, "weir status --admin "+address, exitCouldNotRun, address+" refuses connections")
+}
+
 func TestOperateOnClients(t *testing.T) {
 	o := startService(t, operatedFile(t), "unix://"+filepath.Join(t.TempDir(), "a.sock"))
 	o.run("weir ask api_key=k1; weir ask api_key=k1", exitFindings)

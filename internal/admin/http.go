@@ -21,6 +21,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/text/bounded"
 	"github.com/weir-ratelimit/weir/internal/text/mask"
 	"github.com/weir-ratelimit/weir/internal/text/naming"
+	"github.com/weir-ratelimit/weir/internal/text/outage"
 )
 
 const (
@@ -54,9 +55,9 @@ func quoted(word string) string { return strconv.Quote(mask.Short(word, 80)) }
 
 // writeError takes an error without a status for a store's.
 func writeError(w http.ResponseWriter, err error) {
-	status, problem := http.StatusServiceUnavailable, wire.Problem{Message: err.Error()}
+	status, problem := http.StatusServiceUnavailable, wire.Problem{Message: outage.Reword(err.Error())}
 	if f, ok := errors.AsType[*failure](err); ok {
-		status, problem.Objections = f.status, f.objections
+		status, problem = f.status, wire.Problem{Message: err.Error(), Objections: f.objections}
 	}
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
@@ -165,10 +166,25 @@ func (a *api) serveRoutes(routes map[string]route) http.HandlerFunc {
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		answer, err := a.answer(rt, r)
 		if err != nil {
+			a.logStoreError(rt, err)
 			writeError(w, err)
 			return
 		}
 		writeJSON(w, http.StatusOK, answer)
+	}
+}
+
+// logStoreError keeps the network's own words, which the caller is spared. A console repeats
+// its reads every few seconds, so only a failed change is worth a warning.
+func (a *api) logStoreError(rt route, err error) {
+	if _, isCallers := errors.AsType[*failure](err); isCallers {
+		return
+	}
+	log := a.Log.WithError(err).WithField("route", rt.method+" "+rt.path)
+	if rt.writes {
+		log.Warn("a change through the admin API failed")
+	} else {
+		log.Debug("a read through the admin API failed")
 	}
 }
 

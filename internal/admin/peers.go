@@ -3,6 +3,7 @@ package admin
 import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/fleet"
+	"github.com/weir-ratelimit/weir/internal/text/outage"
 )
 
 // peers returns this replica's gossip and regions, or nil for what is off.
@@ -23,7 +24,7 @@ func (a *api) peers() (gossip *wire.Gossip, regions []wire.Region) {
 func regionOf(p fleet.PeerRegion) wire.Region {
 	out := wire.Region{Name: p.Name, Backlog: p.Backlog, LagSeconds: p.Lag.Seconds(), Refusal: p.Refusal}
 	if p.Err != nil {
-		out.Error = p.Err.Error()
+		out.Error = outage.Reword(p.Err.Error())
 	}
 	return out
 }

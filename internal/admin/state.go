@@ -7,6 +7,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/observe/checkup"
 	"github.com/weir-ratelimit/weir/internal/observe/insight"
+	"github.com/weir-ratelimit/weir/internal/text/outage"
 )
 
 func (a *api) replicas(ctx context.Context, _ call) (wire.Replicas, error) {
@@ -34,17 +35,20 @@ func replicasOf(replicas []insight.Replica) []wire.Replica {
 // redisProblems are those that a replica has reported. The checkup explains most open breakers better than they do.
 func redisProblems(r insight.Replica) []string {
 	problems := where(r.Findings, func(f checkup.Finding) bool { return f.Level == checkup.Problem })
-	lines := each(problems, checkup.Finding.String)
+	lines := each(problems, func(f checkup.Finding) string {
+		f.Text = outage.Reword(f.Text)
+		return f.String()
+	})
 	for _, open := range r.OpenBreakers {
 		if !slices.ContainsFunc(problems, func(f checkup.Finding) bool { return f.Shard == open.Shard && f.Cause.StopsCharges() }) {
-			lines = append(lines, "Redis at "+open.Shard+": "+open.Error)
+			lines = append(lines, "Redis at "+open.Shard+": "+outage.Reword(open.Error))
 		}
 	}
 	return lines
 }
 
 func findingOf(f checkup.Finding) wire.Finding {
-	return wire.Finding{Level: string(f.Level), Cause: string(f.Cause), Shard: f.Shard, Text: f.Text, Cure: f.Cure}
+	return wire.Finding{Level: string(f.Level), Cause: string(f.Cause), Shard: f.Shard, Text: outage.Reword(f.Text), Cure: f.Cure}
 }
 
 func (a *api) store(ctx context.Context, _ call) (wire.Store, error) {
@@ -55,14 +59,14 @@ func (a *api) store(ctx context.Context, _ call) (wire.Store, error) {
 		Kind: state.Kind, Buckets: memory.Buckets, Evictions: memory.Evictions, Shards: each(state.Shards, shardOf),
 		Control: wire.Control{
 			Kind: status.Backend, Entries: status.Entries, Misfits: status.Misfits, Unread: status.Synced.IsZero(),
-			NearlyFull: status.NearlyFull, UnseenByOlder: status.UnseenByOlder, Error: status.Error,
+			NearlyFull: status.NearlyFull, UnseenByOlder: status.UnseenByOlder, Error: outage.Reword(status.Error),
 		},
 	}, nil
 }
 
 func shardOf(s insight.Shard) wire.Shard {
 	out := wire.Shard{
-		Address: s.Addr, Breaker: "closed", Error: s.Error, Keys: s.Keys, MemoryBytes: s.MemoryBytes, MaxMemoryBytes: s.MaxMemoryBytes,
+		Address: s.Addr, Breaker: "closed", Error: outage.Reword(s.Error), Keys: s.Keys, MemoryBytes: s.MemoryBytes, MaxMemoryBytes: s.MaxMemoryBytes,
 		EvictedKeys: s.Evictions, Replicas: s.Replicas, ReplicationLagBytes: s.LagBytes, ReplicationLagSeconds: float64(s.LagSeconds),
 	}
 	if s.BreakerOpen {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/network/tlsfiles"
+	"github.com/weir-ratelimit/weir/internal/text/outage"
 )
 
 const maxAnswerBytes = 64 << 20
@@ -149,12 +150,12 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	}
 	response, err := c.http.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from the admin API at %s: %w", c.address, errors.Unwrap(err))
+		return nil, fmt.Errorf("no answer from the admin API at %s: %s", c.address, outage.Reword(errors.Unwrap(err).Error()))
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswerBytes))
 	if err != nil {
-		return nil, fmt.Errorf("read the answer from %s: %w", c.address, err)
+		return nil, fmt.Errorf("read the answer from %s: %s", c.address, outage.Reword(err.Error()))
 	}
 	if response.StatusCode == http.StatusOK {
 		return answer, nil
