@@ -70,8 +70,9 @@ func (t *tallies) report(names *naming.Namer, now time.Time) report {
 		Seconds: slices.Clone(t.seconds),
 		Since:   t.minutes[0].start,
 	}
+	subjectOf := rememberSubjects(names)
 	list := func(pick func(*minute) *sketch, rank func(*Client) float64) (_ []keyed, truncated bool) {
-		top, hasMore := topRows(t.sum(pick), rank, names, now)
+		top, hasMore := topRows(t.sum(pick), rank, subjectOf, now)
 		return top, hasMore || slices.ContainsFunc(t.minutes, func(m *minute) bool { return pick(m).pruned })
 	}
 	r.Consumers, r.Truncated.Consumers = list(func(m *minute) *sketch { return &m.consumers }, byRequests)
@@ -79,18 +80,18 @@ func (t *tallies) report(names *naming.Namer, now time.Time) report {
 	r.Refused, r.Truncated.Refused = list(func(m *minute) *sketch { return &m.refused }, byRefusals)
 	r.Tenants, r.Truncated.Tenants = list(func(m *minute) *sketch { return &m.tenants }, byRequests)
 	r.Shadow, r.Truncated.Shadow = list(func(m *minute) *sketch { return &m.shadow }, byRefusals)
-	r.Closest, r.Truncated.Closest = topRows(t.closest.rows, byUtilization, names, now)
+	r.Closest, r.Truncated.Closest = topRows(t.closest.rows, byUtilization, subjectOf, now)
 	r.Truncated.Closest = r.Truncated.Closest || now.Sub(t.closestPrunedAt) < Window
 	t.layouts.current.reportHits(&r, t.sumRules(now))
 	for _, kept := range slices.Backward(t.refusals) {
-		kept.Subject = kept.subject(names)
+		kept.Subject = subjectOf(kept.who)
 		r.Refusals = append(r.Refusals, kept.Refusal)
 	}
 	return r
 }
 
 // topRows returns the rows that rank highest, masked. It leaves out those of rank 0.
-func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.Namer, now time.Time) (top []keyed, hasMore bool) {
+func topRows(rows map[store.Key]*row, rank func(*Client) float64, subjectOf func(who) Subject, now time.Time) (top []keyed, hasMore bool) {
 	ranks := make(map[store.Key]float64, len(rows))
 	for key, r := range rows {
 		ranks[key] = rank(&Client{Counts: r.Counts, Utilization: r.utilization(now)})
@@ -103,7 +104,7 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.
 			break
 		}
 		r := rows[key]
-		c := Client{Subject: r.subject(names), Counts: r.Counts, Utilization: r.utilization(now), Seen: r.at}
+		c := Client{Subject: subjectOf(r.who), Counts: r.Counts, Utilization: r.utilization(now), Seen: r.at}
 		if r.limit != nil {
 			c.Limit = r.limit.Label
 			c.Capacity = r.limit.Capacity()
@@ -112,6 +113,22 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, names *naming.
 		top = append(top, keyed{hex.EncodeToString(key[:]), c})
 	}
 	return top, len(keys) > maxRows && ranks[keys[maxRows]] > 0
+}
+
+// rememberSubjects names each client only once, as that is slow and a busy client is on several lists.
+func rememberSubjects(names *naming.Namer) func(who) Subject {
+	type client struct {
+		domain, entries string
+		cut             bool
+	}
+	named := map[client]Subject{}
+	return func(w who) Subject {
+		c := client{w.domain, w.entries, w.cut}
+		if _, ok := named[c]; !ok {
+			named[c] = w.subject(names)
+		}
+		return named[c]
+	}
 }
 
 // subject names the client in a way that is safe to publish.
