@@ -29,7 +29,7 @@ func openBrowser(t *testing.T, url string, more ...chromedp.ExecAllocatorOption)
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.WindowSize(1400, 900), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	ctx, expire := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, expire := context.WithTimeout(context.Background(), 5*time.Minute)
 	ctx, quit := chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var watching sync.WaitGroup

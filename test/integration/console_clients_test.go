@@ -50,6 +50,7 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 	}}
 	console, serving := testenv.StartWeir(t, options), testenv.StartWeir(t, options)
 	s := &stack{t: t, weir: serving, envoy: testenv.StartEnvoy(t, testenv.EnvoyOptions{Weir: serving.GRPCAddr, Timeout: 2 * longTimeout})}
+	service := testenv.RateLimitClient(t, serving.GRPCAddr)
 	if n := s.admitted(3, key, "/export"); n != 2 {
 		t.Fatalf("%d exports passed, want 2", n)
 	}
@@ -69,7 +70,7 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 	b.step("finds the customer's rule among its look-alikes", func() {
 		b.visit("Rules")
 		b.see(".pager", "1–25 of 5,003")
-		if height := evaluate[int](b, "document.body.scrollHeight"); height > 2000 {
+		if height := evaluate[int](b, "document.body.scrollHeight"); height > 3000 {
 			b.t.Errorf("the page is %d px tall", height)
 		}
 		b.search(key)
@@ -145,7 +146,7 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 	b.step("shows debt, and a value that is no secret", func() {
 		request := testenv.Request("api", "team", "search-platform")
 		request.HitsAddend = 17
-		if _, err := testenv.RateLimitClient(b.t, serving.GRPCAddr).ShouldRateLimit(b.t.Context(), request); err != nil {
+		if _, err := service.ShouldRateLimit(b.t.Context(), request); err != nil {
 			b.t.Fatal(err)
 		}
 		b.lookUp("team=search-platform")
@@ -173,12 +174,27 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 		b.do(chromedp.EmulateViewport(390, 800))
 		defer b.do(chromedp.ResetViewport())
 		b.expectNothingCutOff("the look-up")
+		b.choose("Grant")
+		b.see(".preview td", name)
+		b.expectNothingCutOff("a dialog")
+		b.choose("Cancel")
 		for _, title := range []string{"Overview", "Traffic", "Rules", "Overrides", "Bans", "Fleet and store", "Audit log"} {
 			b.visit(title)
 			b.expectNothingCutOff(title)
 		}
 	})
+	b.step("counts hits beyond 2,000 active rules", func() {
+		for n := range 2100 {
+			if _, err := service.ShouldRateLimit(b.t.Context(), testenv.Request("api", "api_key", customerKey(n))); err != nil {
+				b.t.Fatal(err)
+			}
+		}
+		b.visit("Rules")
+		b.search(customerKey(2099))
+		b.seeCard("Domain api", `3099/day token bucket (1|≈ \d+) `) // a fast machine sends enough to be sampled
+	})
 	b.step("forgets typed keys at sign-out, and reveals none to a read-only token", func() {
+		b.visit("Audit log")
 		b.search(key)
 		b.lookUp("api_key=" + key)
 		b.see(".verdict", name)

@@ -54,7 +54,7 @@ function cures(bucket, bans) {
   return row(
     ban && action("Lift ban", () => lift([ban]), "primary"),
     action("Raise limit", () => raise(bucket), bucket.exceeded && !bucket.shadow && !ban ? "primary" : undefined),
-    !bucket.shadow && action("Grant", () => grant(bucket)),
+    !bucket.shadow && bucket.capacity > 0 && action("Grant", () => grant(bucket)),
     action("Reset", () => reset(bucket)),
   );
 }

@@ -84,9 +84,10 @@ export function ask({ title, about, verb, fields, submit, preview, lineNumbers =
     dialog.ariaBusy = "true";
     try {
       const done = await submit(values);
+      const isAwaited = dialog.open;
       dialog.close();
       if (typeof done === "string") announce(done);
-      else tell(done);
+      else if (isAwaited) tell(done);
     } catch (error) {
       showProblem(error, values);
       if (error instanceof Refused) previewed = ""; // something has changed since, so the next try previews again
@@ -119,7 +120,7 @@ export function ask({ title, about, verb, fields, submit, preview, lineNumbers =
   const dialog = openDialog(title, body);
   body.querySelector("[name=reason]")?.addEventListener("focus", revealEffects);
   if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
-  showPreview({ quietly: true });
+  showPreview({ quietly: Boolean(body.querySelector("textarea")) }); // its lines are still to be typed
 }
 
 /** Opens a dialog that only shows something. @param {Answer} answer */

@@ -7,7 +7,7 @@ import { code, table } from "./parts.js";
 
 /** @param {Explanation} explanation */
 export function explanationTable({ descriptors, why }) {
-  return table(descriptors.flatMap(steps), { key: ([step]) => step, empty: why ?? "No rule applies." }, [
+  return table(descriptors.flatMap(steps), { key: ([step]) => step, empty: why ?? "No rule applies.", stacks: true }, [
     { head: "Step", cell: ([step]) => step },
     { head: "Result", cell: ([, result]) => result },
     { head: "Where", cell: ([, , position]) => position && code(position) },

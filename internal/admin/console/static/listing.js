@@ -72,7 +72,7 @@ function searchForm(visit) {
     type: "search",
     name: "search",
     value: visit.search,
-    placeholder: "A whole key, a #fingerprint or any text",
+    placeholder: "Key, #fingerprint or text",
     autocomplete: "off",
     spellcheck: "false",
     oninput: atMostBytes(longestSearch),

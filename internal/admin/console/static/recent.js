@@ -61,7 +61,7 @@ async function fetchRefusals(window, search) {
 async function fetchShadow(window, search) {
   const answer = await get("/shadow", window, search);
   /** @param {Usage[]} clients */
-  const mostRefused = (clients) => h("div", {}, ...clients.slice(0, 3).map((client) => h("div", {}, clientLink(client))));
+  const mostRefused = (clients) => h("div", {}, ...clients.map((client) => h("div", {}, clientLink(client))));
   return {
     ...answer,
     hint: `Never enforced. ${coverage(answer)}`,
