@@ -27,7 +27,7 @@ func newAuditCommand() *cobra.Command {
 			p.Linef("weir audit show ID lists all that a change touched")
 		}
 		if answer.Unnamed > 0 {
-			p.Linef("the search left out %d things that changes touched, as the log does not name them", answer.Unnamed)
+			p.Linef("the log does not name %d items of its changes, so the search could not look at those", answer.Unnamed)
 		}
 	})
 }

@@ -62,7 +62,7 @@ func (a *api) searchAudit(ctx context.Context, c call) (wire.Audit, error) {
 func (a *api) auditItems(ctx context.Context, c call) (wire.AuditItems, error) {
 	r, err := a.Control.WholeRecord(ctx, c.Get("record"))
 	if errors.Is(err, control.ErrNoRecord) {
-		return wire.AuditItems{}, fail(http.StatusNotFound, "%v; give an `id` from it as `record`", err)
+		return wire.AuditItems{}, fail(http.StatusNotFound, "%v; take an id from the log's rows", err)
 	}
 	items := r.Items
 	if c.search != nil {
