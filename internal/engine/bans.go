@@ -24,7 +24,7 @@ func (e *Engine) applyBans(b *Batch) {
 		plan.Claims = slices.DeleteFunc(plan.Claims, func(c Claim) bool { return !c.Banned })
 		plan.Charges.AlreadyRefused = true
 		plan.Charges.Buckets = slices.DeleteFunc(plan.Charges.Buckets, func(charge store.Bucket) bool {
-			return charge.Cost >= 0 && !charge.Charged(true)
+			return !charge.ComesFirst() && !charge.Charged(true)
 		})
 	}
 }

@@ -45,6 +45,7 @@ func (e *Engine) Decide(ctx context.Context, b *Batch) {
 	// 5. Tell other replicas and regions what has been spent (package fleet).
 	e.report(b)
 	// 6. Verdict: read how each limit stands, and pick the one that binds (verdict.go).
+	//    An allowed request that holds something gets its ticket (holds.go).
 	b.conclude()
 	// 7. Count each refusal towards its limit's penalty (bans.go).
 	e.countRefusals(b)
@@ -89,6 +90,9 @@ func (b *Batch) conclude() {
 			b.read(call)
 		}
 		call.conclude()
+		if !call.Plan.ticket.IsZero() {
+			call.issueTicket()
+		}
 	}
 }
 
@@ -96,6 +100,7 @@ func (b *Batch) read(call *Call) {
 	call.Plan.ReadStandings()
 	b.translator.Standings(&call.Plan)
 	call.noteStore()
+	call.readHolds()
 }
 
 func (b *Batch) collectCharges() {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -32,7 +33,9 @@ func (n *namer) name(domain *rules.Domain, m *rules.Match, met rules.Met) (key s
 	n.text = binary.AppendUvarint(n.text[:0], uint64(len(domain.Name)))
 	n.text = append(n.text, domain.Name...)
 	n.text = append(n.text, sort)
-	n.text = binary.AppendUvarint(n.text, uint64(limit.Period.Microseconds()))
+	if limit.Algorithm != bucket.Concurrent { // whose period is its max_hold, which may change while slots are held
+		n.text = binary.AppendUvarint(n.text, uint64(limit.Period.Microseconds()))
+	}
 	n.text = m.AppendIdentity(n.text, met)
 	sum := sha256.Sum256(n.text)
 	key = store.Key(sum[:])

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/engine/allornothing"
@@ -134,10 +135,34 @@ func On(s store.Store) *Engine {
 type wholeRequests struct{ store.Store }
 
 func (s wholeRequests) Take(ctx context.Context, batch []store.Request) {
+	if _, keepsHolds := s.Store.(store.HoldKeeper); !keepsHolds && slices.ContainsFunc(batch, concernsHolds) {
+		batch = failHolds(batch)
+	}
 	s.Store.Take(ctx, batch)
 	for _, req := range batch {
 		allornothing.MarkPaid(req)
 	}
+}
+
+var errNoHolds = errors.New("the store is no store.HoldKeeper, so it cannot decide a concurrent or a settled limit")
+
+func concernsHolds(req store.Request) bool {
+	return slices.ContainsFunc(req.Buckets, func(b store.Bucket) bool { return b.Holder != nil })
+}
+
+// failHolds refuses the requests that concern holds, and returns the others.
+// To allow them would leave their limits unenforced, with nobody the wiser.
+func failHolds(batch []store.Request) (others []store.Request) {
+	for _, req := range batch {
+		if !concernsHolds(req) {
+			others = append(others, req)
+			continue
+		}
+		for i := range req.Buckets {
+			req.Buckets[i].Result = store.Result{Exceeded: true, Err: errNoHolds}
+		}
+	}
+	return others
 }
 
 // Redis returns the engine's way to Redis, for others that keep something there, or nil.

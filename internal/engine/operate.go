@@ -32,8 +32,11 @@ func (e *Engine) peek(ctx context.Context, charges store.Request) {
 	}
 	costs := make([]int64, len(charges.Buckets))
 	for i := range charges.Buckets {
-		costs[i] = charges.Buckets[i].Cost
-		charges.Buckets[i].Cost = 0
+		b := &charges.Buckets[i]
+		costs[i], b.Cost = b.Cost, 0
+		if b.Kind().EndsHolds() {
+			b.SetKind(store.TrialHold)
+		}
 	}
 	e.exact.Take(ctx, []store.Request{charges})
 	for i := range charges.Buckets {
@@ -56,10 +59,7 @@ func (e *Engine) Reset(ctx context.Context, b *Batch, pick func(*rules.Limit) bo
 			c := &plan.Claims[j]
 			if pick(c.Limit) && !seen[c.Charge.Key] {
 				seen[c.Charge.Key] = true
-				refund := *plan.BucketOf(c)
-				refund.Cost = -bucket.MaxCost
-				refund.SetKind(store.Refund)
-				fills = append(fills, refund)
+				fills = appendFill(fills, *plan.BucketOf(c), c.Limit)
 			}
 		}
 	}
@@ -72,7 +72,22 @@ func (e *Engine) Reset(ctx context.Context, b *Batch, pick func(*rules.Limit) bo
 	if len(fills) > 0 && e.refunds != nil {
 		e.awaitAnnouncement(ctx)
 	}
-	return len(fills), nil
+	return len(seen), nil
+}
+
+// appendFill appends the charges that make b's bucket as if it had never been used.
+func appendFill(fills []store.Bucket, b store.Bucket, limit *rules.Limit) []store.Bucket {
+	if limit.Holds() {
+		b.Cost, b.Holder = 0, &store.Holder{}
+		b.SetKind(store.Vacate)
+		fills = append(fills, b)
+	}
+	if limit.Algorithm != bucket.Concurrent {
+		b.Cost, b.Holder = -bucket.MaxCost, nil
+		b.SetKind(store.Refund)
+		fills = append(fills, b)
+	}
+	return fills
 }
 
 // awaitAnnouncement waits until word of the resets made here is in Redis, so
@@ -99,6 +114,9 @@ func (e *Engine) FailoverErr() error {
 	}
 	return errors.Join(e.refunds.Err(), e.guarded.Err())
 }
+
+// KeepsHolds implements store.HoldKeeper.
+func (*Engine) KeepsHolds() {}
 
 // Take implements store.Store, with every layer and no rules or bans.
 func (e *Engine) Take(ctx context.Context, batch []store.Request) {

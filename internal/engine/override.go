@@ -18,7 +18,7 @@ func (o *Override) apply(domain *rules.Domain, m *rules.Match) {
 		return
 	}
 	model := o.model(m)
-	isReplaced := func(met rules.Met) bool { return met.Depth == model.Depth && !met.Limit.Shadow }
+	isReplaced := func(met rules.Met) bool { return met.Depth == model.Depth && isEnforcedRate(met.Limit) }
 	isClosed := func(met rules.Met) bool { return isReplaced(met) && met.Limit.Count == 0 }
 	switch {
 	case model.Limit == nil || m.Unlimited > model.Depth:
@@ -32,12 +32,14 @@ func (o *Override) apply(domain *rules.Domain, m *rules.Match) {
 	}
 }
 
+func isEnforcedRate(l *rules.Limit) bool { return !l.Shadow && l.Algorithm != bucket.Concurrent }
+
 // model returns the limit that gives the override all but its rate. Of the
 // deepest enforced limits, that is the one with the same period, or else the first.
 func (o *Override) model(m *rules.Match) (model rules.Met) {
 	for _, met := range m.Limits {
 		better := met.Depth > model.Depth || met.Depth == model.Depth && met.Limit.Period == o.Period
-		if better && !met.Limit.Shadow {
+		if better && isEnforcedRate(met.Limit) {
 			model = met
 		}
 	}

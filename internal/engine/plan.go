@@ -13,7 +13,8 @@ type Plan struct {
 	Claims  []Claim       // none if a list decides, or if nothing limits the request
 	Charges store.Request // the claims' charges, with those on one bucket merged
 
-	banned bool // Claims holds only the banned ones, and Charges only what is paid regardless
+	banned bool   // Claims holds only the banned ones, and Charges only what is paid regardless
+	ticket Ticket // of the holds that the request would take
 }
 
 // A Claim is one descriptor's demand on one limit that it meets.
@@ -23,6 +24,7 @@ type Claim struct {
 	Depth      int   // how many of the descriptor's entries lead to the limit
 	Cost       int64 // negative for a refund
 	Refund     bool  // also when the cost is 0
+	Report     bool  // it has no say in the verdict
 
 	Charge store.Bucket // what the claim would ask of the stores by itself
 	merged int          // the index in Plan.Charges of the charge that it became part of
@@ -49,7 +51,10 @@ func (p *planner) plan(call *Call, translator Translator) {
 
 	listing := rules.Unlisted
 	for i := range req.Descriptors {
-		switch descriptor := &req.Descriptors[i]; {
+		descriptor := &req.Descriptors[i]
+		descriptor.takeTicketOut()
+		verdict.Statuses[i].Report = descriptor.Report
+		switch {
 		case req.Domain == nil:
 			verdict.Statuses[i].Unmatched = true
 		case descriptor.Limit != nil:
@@ -59,10 +64,13 @@ func (p *planner) plan(call *Call, translator Translator) {
 			listing = max(listing, p.planDescriptor(call, i, translator))
 		}
 	}
+	verdict.Report = req.isReport()
 	if listing != rules.Unlisted {
-		plan.Claims = plan.Claims[:0]
+		plan.Claims = slices.DeleteFunc(plan.Claims, func(c Claim) bool { return !req.Descriptors[c.Descriptor].endsHolds() })
 		verdict.decideByList(listing)
-		return
+		if len(plan.Claims) == 0 {
+			return
+		}
 	}
 	if len(p.replaced) > 0 {
 		plan.Claims = slices.DeleteFunc(plan.Claims, p.isReplaced)
@@ -76,7 +84,13 @@ func (p *planner) planDescriptor(call *Call, i int, translator Translator) rules
 	domain, m := call.Request.Domain, &p.match
 	descriptor, status := &call.Request.Descriptors[i], &call.Verdict.Statuses[i]
 	domain.Match(descriptor.Entries, m)
-	if m.Listing != rules.Unlisted {
+	switch {
+	case m.Listing == rules.Unlisted:
+	case descriptor.endsHolds():
+		m.MeetLimits()
+	case descriptor.Report:
+		return rules.Unlisted // a listed client is not counted, and a report refuses nothing
+	default:
 		status.Refused = m.Listing == rules.Blacklisted
 		return m.Listing
 	}
@@ -100,29 +114,41 @@ func (p *planner) planDescriptor(call *Call, i int, translator Translator) rules
 
 func (p *planner) addClaim(call *Call, i int, m *rules.Match, met rules.Met) {
 	descriptor, limit := &call.Request.Descriptors[i], met.Limit
+	if descriptor.Report && !descriptor.touches(limit) {
+		return
+	}
 	call.Plan.Claims = append(call.Plan.Claims, Claim{})
 	c := &call.Plan.Claims[len(call.Plan.Claims)-1]
 	c.Limit, c.Descriptor, c.Depth = limit, i, m.GivenDepth(met)
-	c.Cost, c.Refund = descriptor.signedCost(call.Request.Cost, m.Cost), descriptor.Refund
+	c.Cost, c.Refund, c.Report = descriptor.costOn(limit, call.Request.Cost, m.Cost), descriptor.Refund, descriptor.Report
 
 	b := &c.Charge
 	b.Key, b.Group = p.namer.name(call.Request.Domain, m, met)
 	b.Limit, b.Cost, b.Strict, b.OnFailure = &limit.Limit, c.Cost, limit.Strict, limit.OnFailure
-	b.SetKind(c.kind())
+	b.SetKind(c.kind(descriptor))
+	if b.Kind().Holds() {
+		b.Holder = call.Plan.holderFor(c, descriptor)
+	}
 	if limit.Global {
 		b.SetScope(store.Global)
 	}
 }
 
 // kind is the kind of charge that a claim's rule and cost call for.
-func (c *Claim) kind() store.Kind {
+func (c *Claim) kind(d *Descriptor) store.Kind {
 	always := c.Limit.ChargeAlways
 	mayRefuse := !c.Limit.Shadow && !c.Refund // not even a refund of nothing is refused
 	switch {
-	case c.Cost < 0 && always:
+	case c.Cost < 0 && (always || c.Limit.Settled):
 		return store.Undo // the bucket may be in debt, which a Refund would forgive
 	case c.Cost < 0:
 		return store.Refund
+	case c.Report:
+		return c.reportKind(d.HasCost)
+	case c.Limit.Holds() && mayRefuse:
+		return store.Hold
+	case c.Limit.Holds():
+		return store.TrialHold
 	case always && mayRefuse:
 		return store.Meter
 	case always:

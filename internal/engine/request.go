@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
@@ -23,12 +24,33 @@ type Descriptor struct {
 	Refund   bool
 	Override *Override
 	Limit    *rules.Limit // if set, the descriptor meets this limit, and no rule or list is looked at
+
+	// A report tells of a request that has ended. Planning makes one of a descriptor with the entry rules.TicketKey.
+	Report bool
+	Ticket Ticket
+}
+
+// isReport reports whether the request has descriptors, and all are reports.
+func (r *Request) isReport() bool {
+	return len(r.Descriptors) > 0 && !slices.ContainsFunc(r.Descriptors, func(d Descriptor) bool { return !d.Report })
 }
 
 // An Override is a rate that comes with a request.
 type Override struct {
 	Count  uint32
 	Period time.Duration
+}
+
+// costOn is what the descriptor asks of a limit that it meets.
+func (d *Descriptor) costOn(l *rules.Limit, requestCost uint64, ruleCost int64) int64 {
+	cost := d.signedCost(requestCost, ruleCost)
+	switch {
+	case d.Report && (!d.HasCost || l.Algorithm == bucket.Concurrent):
+		return 0
+	case l.Algorithm == bucket.Concurrent:
+		return min(max(cost, 0), 1) // one slot, whatever the cost
+	}
+	return cost
 }
 
 // signedCost is the descriptor's cost times that of the rule it met, and negative for a refund.

@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"time"
+
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
 
 // A Standing is how a claim's limit stands after the request.
@@ -16,6 +18,10 @@ type Standing struct {
 	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
 	FullAfter  time.Duration // until the bucket is full
 	NextAfter  time.Duration // if nothing remains, until a token does, or bucket.Never
+
+	Event  HoldEvent
+	Lapsed int   // holds of its bucket that have just been found to have had no report
+	Net    int64 // what a report has taken from the bucket, beyond the estimate
 }
 
 // breakerProbe is how soon a Redis that has failed is tried again.
@@ -31,7 +37,7 @@ func (p *Plan) ReadStandings() {
 
 func (p *Plan) readStanding(c *Claim, refused bool) {
 	b := p.BucketOf(c)
-	c.Standing = Standing{Exceeded: b.Exceeded && !c.Refund, Degraded: b.Err != nil}
+	c.Standing = Standing{Exceeded: b.Exceeded && !c.Refund && !c.Report, Degraded: b.Err != nil}
 	if !b.Known() {
 		c.Remaining = -1
 		c.Exceeded = c.Exceeded && !c.Limit.Shadow // a failure says nothing about a limit on trial
@@ -50,11 +56,13 @@ func (p *Plan) readStanding(c *Claim, refused bool) {
 	switch {
 	case c.Exceeded && c.Remaining == 0 && b.Cost == 1:
 		c.RetryAfter = c.NextAfter // the usual refusal, which need not be worked out twice
-	case c.Exceeded, refused && b.Paid:
+	case c.Exceeded, refused && b.Paid && !c.Report:
 		// A bucket that paid for a refused request had room for it, but may have none for its retry.
 		c.RetryAfter = limit.Wait(b.State, b.Now, b.Cost)
 	}
 }
+
+func (c *Claim) countsSlots() bool { return c.Limit.Algorithm == bucket.Concurrent }
 
 // Outranks reports whether c matters more to the client than other, which may be nil.
 func (c *Claim) Outranks(other *Claim) bool {
@@ -69,6 +77,8 @@ func (c *Claim) Outranks(other *Claim) bool {
 		return c.Exceeded
 	case c.Exceeded:
 		return c.RetryAfter > other.RetryAfter
+	case c.countsSlots() != other.countsSlots():
+		return other.countsSlots() // a free slot says little about what the client may send
 	case c.Remaining != other.Remaining:
 		return uint64(c.Remaining) < uint64(other.Remaining) // as unsigned, the unknown -1 is the most
 	}

@@ -28,14 +28,17 @@ type Verdict struct {
 	Binding  *Claim         // the enforced limit that matters most, if any
 	Err      error          // why the store could not answer for some limit
 	Now      bucket.Instant // by the store's clock
+	Ticket   Ticket         // if the request is allowed, and holds something
+	Report   bool           // every descriptor is a report
 }
 
 // A Status is the verdict on one descriptor.
 type Status struct {
 	Refused     bool
-	Unlimited   bool   // whitelisted, or it met `unlimited: true` and no limit
-	Unmatched   bool   // no list and no rule met it
-	BadOverride bool   // its override was malformed, and ignored
+	Unlimited   bool // whitelisted, or it met `unlimited: true` and no limit
+	Unmatched   bool // no list and no rule met it
+	BadOverride bool // its override was malformed, and ignored
+	Report      bool
 	Binding     *Claim // the one of its claims that matters most, if it has any
 }
 
@@ -51,7 +54,7 @@ func (v *Verdict) decideByList(listing rules.Listing) {
 		v.Reason = Blacklisted
 	}
 	for i := range v.Statuses {
-		v.Statuses[i] = Status{Refused: v.Statuses[i].Refused, Unlimited: listing == rules.Whitelisted}
+		v.Statuses[i] = Status{Refused: v.Statuses[i].Refused, Report: v.Statuses[i].Report, Unlimited: listing == rules.Whitelisted}
 	}
 }
 
@@ -71,6 +74,9 @@ func (call *Call) conclude() {
 	v := &call.Verdict
 	for i := range call.Plan.Claims {
 		c := &call.Plan.Claims[i]
+		if c.Report {
+			continue
+		}
 		enforced := !c.Limit.Shadow
 		status := &v.Statuses[c.Descriptor]
 		status.Refused = status.Refused || enforced && c.Exceeded

@@ -75,7 +75,7 @@ func (v *Dialect) explains(d *limiter.Decision) bool {
 	if d.Domain != nil && d.Domain.Headers != 0 {
 		return true
 	}
-	return v.refuses(d) && (d.Reason != limiter.OverLimit || d.Binding.Limit.Message != "")
+	return v.refuses(d) && (d.Reason != limiter.OverLimit || d.Binding.Limit.Message != "" || countsSlots(d.Binding))
 }
 
 // eachHeader calls add with those of Weir's own headers that the answer has.
@@ -110,6 +110,10 @@ func (v *Dialect) appendResponse(dst []byte, req *limiter.Request, d *limiter.De
 			dst = appendBody(dst, d)
 		}
 		dst = appendMetadata(dst, d)
+	} else if d.Hold != nil {
+		var metadata int
+		dst, metadata = begin(dst, responseMetadata)
+		dst = finish(appendTicket(dst, d), metadata)
 	}
 	if v.Metadata {
 		// This may be the second metadata field. A protobuf reader merges the two.
@@ -159,7 +163,7 @@ func closestToRefusing(statuses []limiter.Status) *limiter.Outcome {
 	least := uint32(math.MaxUint32)
 	for i := range statuses {
 		o := statuses[i].Binding
-		if o == nil {
+		if o == nil || countsSlots(o) {
 			continue
 		}
 		if statuses[i].Refused && !o.Limit.Quota {

@@ -5,6 +5,7 @@ import (
 
 	rls "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
 
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -68,6 +69,8 @@ func resetSeconds(o *limiter.Outcome) int64 {
 	return o.ResetSeconds()
 }
 
+func countsSlots(o *limiter.Outcome) bool { return o.Limit.Algorithm == bucket.Concurrent }
+
 func verdict(refused bool) uint32 {
 	if refused {
 		return uint32(rls.RateLimitResponse_OVER_LIMIT)
@@ -79,6 +82,9 @@ func appendStatus(dst []byte, s *limiter.Status, reset int64) []byte {
 	dst, start := begin(dst, responseStatus)
 	dst = appendNumber(dst, statusCode, verdict(s.Refused))
 	switch {
+	case s.Binding != nil && countsSlots(s.Binding):
+		// Envoy's statuses can only describe a rate, and it would make headers of one.
+		dst = appendNumber(dst, statusRemaining, saturate(s.Binding.Remaining))
 	case s.Binding != nil:
 		dst = appendLimit(dst, s.Binding.Limit)
 		dst = appendNumber(dst, statusRemaining, saturate(s.Binding.Remaining))
@@ -119,11 +125,27 @@ func appendHeader(dst []byte, tag byte, name string, value []byte) []byte {
 
 func appendMetadata(dst []byte, d *limiter.Decision) []byte {
 	dst, start := begin(dst, responseMetadata)
-	dst = appendStructString(dst, "reason", d.Reason.String())
+	dst = appendStructString(dst, "reason", reasonOf(d))
+	dst = appendTicket(dst, d)
 	if d.Binding != nil {
 		dst = appendStructString(dst, "limit", toUTF8(d.Binding.Limit.Label))
 	}
 	return finish(dst, start)
+}
+
+func reasonOf(d *limiter.Decision) string {
+	if d.Report {
+		return "report"
+	}
+	return d.Reason.String()
+}
+
+// appendTicket appends the field of the metadata that Envoy sends back when the stream ends.
+func appendTicket(dst []byte, d *limiter.Decision) []byte {
+	if d.Hold == nil {
+		return dst
+	}
+	return appendStructString(dst, "ticket", d.Hold.Ticket())
 }
 
 // appendStructString appends one text field of a google.protobuf.Struct. Both must be UTF-8.

@@ -56,15 +56,29 @@ type spending struct {
 
 // spendingOf returns what a decided request did to b, which may be nothing.
 func spendingOf(b *store.Bucket, now time.Duration) (spending, bool) {
-	if !b.Known() || b.Cost >= 0 && !b.Paid {
+	amount := amountOf(b)
+	if !b.Known() || amount == 0 {
 		return spending{}, false
 	}
-	s := spending{key: b.Key, group: b.Group, limit: *b.Limit, amount: b.Cost, since: now}
+	s := spending{key: b.Key, group: b.Group, limit: *b.Limit, amount: amount, since: now}
 	s.busy = b.State.Spent / float64(max(b.Cost, 1))
 	if hasCommonWindows(b.Limit) {
 		s.window = b.State.At
 	}
 	return s, true
+}
+
+// amountOf is what b has taken from its bucket, or if negative given back. Slots are each store's own.
+func amountOf(b *store.Bucket) int64 {
+	switch {
+	case b.Limit.Algorithm == bucket.Concurrent:
+		return 0
+	case b.Kind().EndsHolds():
+		return b.Net
+	case b.Cost < 0 || b.Paid:
+		return b.Cost
+	}
+	return 0
 }
 
 func hasCommonWindows(l *bucket.Limit) bool {

@@ -56,14 +56,20 @@ const (
 	FixedWindow
 	SlidingWindowCounter
 	SlidingWindowLog
+	// Concurrent counts requests in flight. A Limit's Count is its slots, and
+	// its Period the longest that one is held. Rule files spell it `concurrent: N`.
+	Concurrent
 )
+
+// slotRetry is the wait for a slot. Nobody knows when a request will end, so it only paces the retries.
+const slotRetry = time.Second
 
 func algorithmNames() []string {
 	return []string{"token_bucket", "fixed_window", "sliding_window_counter", "sliding_window_log"}
 }
 
 // String is the algorithm's name in rule files.
-func (a Algorithm) String() string { return algorithmNames()[a] }
+func (a Algorithm) String() string { return append(algorithmNames(), "concurrent")[a] }
 
 // ParseAlgorithm reads an algorithm's name.
 //
@@ -116,7 +122,7 @@ func (l *Limit) Capacity() int64 {
 // Validate says what is wrong with a limit, if anything. The other methods need a valid one.
 func (l *Limit) Validate() error {
 	switch {
-	case l.Algorithm > SlidingWindowLog || l.Align > Calendar:
+	case l.Algorithm > Concurrent || l.Align > Calendar:
 		return errors.New("the limit's algorithm or alignment is unknown")
 	case l.Period < MinPeriod || l.Period > MaxPeriod:
 		return fmt.Errorf("the limit's period is %v, and must be from 1ms to 10 years", l.Period)

@@ -25,6 +25,7 @@ func (t Instant) Sub(u Instant) time.Duration { return time.Duration(t-u) * time
 //	fixed window    the window's end   in the window  unused
 //	sliding counter the window's end   in the window  spent in the window before
 //	sliding log     the newest entry   in the log     unused
+//	concurrent      unused             slots in use   unused
 type State struct {
 	At    Instant
 	Spent float64
@@ -55,7 +56,7 @@ func (l *Limit) micros() Instant { return Instant(l.Period / time.Microsecond) }
 // With mayOwe the excess stays as a debt. Without it the bucket is just empty.
 func (l *Limit) Advance(s State, now Instant, mayOwe bool) State {
 	capacity := float64(l.Capacity())
-	if !mayOwe && l.Algorithm != SlidingWindowLog {
+	if !mayOwe && l.Algorithm != SlidingWindowLog && l.Algorithm != Concurrent {
 		s.Spent = min(s.Spent, capacity)
 	}
 	switch l.Algorithm {
@@ -68,6 +69,8 @@ func (l *Limit) Advance(s State, now Instant, mayOwe bool) State {
 		return s
 	case SlidingWindowCounter:
 		return l.slide(s, now, capacity)
+	case Concurrent:
+		return s // a store counts the slots from its holds
 	default:
 		s = l.dropOld(s, now)
 		if !mayOwe && s.Spent > capacity {
@@ -144,6 +147,8 @@ func (l *Limit) FullAt(s State, now Instant) Instant {
 		return now
 	case l.Algorithm == TokenBucket:
 		return l.refilledAt(s, s.Spent)
+	case l.Algorithm == Concurrent:
+		return now + l.micros() // at the latest
 	case l.Algorithm == FixedWindow || s.Spent == 0:
 		return s.At
 	default:
@@ -170,6 +175,8 @@ func (l *Limit) Wait(s State, now Instant, cost int64) time.Duration {
 		at = s.At
 	case SlidingWindowCounter:
 		at = l.slidEnoughAt(s, float64(cost))
+	case Concurrent:
+		return slotRetry
 	default:
 		at = s.Log[lastToExpire(s.Log, missing)].At + l.micros()
 	}

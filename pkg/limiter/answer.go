@@ -19,7 +19,9 @@ func (d *Decision) EachHeader(add func(name string, value []byte)) {
 	buffer := headerBuffers.Get().(*[256]byte)
 	defer headerBuffers.Put(buffer)
 	text := buffer[:0]
-	if o := d.Binding; o != nil && d.Domain.Headers&rules.XRateLimitHeaders != 0 {
+	// Free slots say nothing of what a client may send next, so only a refusal tells of them.
+	described := d.Binding != nil && (d.Binding.Exceeded || !d.Binding.countsSlots())
+	if o := d.Binding; described && d.Domain.Headers&rules.XRateLimitHeaders != 0 {
 		add("x-ratelimit-limit", strconv.AppendInt(text, o.Limit.Capacity(), 10))
 		add("x-ratelimit-remaining", strconv.AppendInt(text, o.Remaining, 10))
 		if o.Remaining >= 0 {
@@ -28,7 +30,7 @@ func (d *Decision) EachHeader(add func(name string, value []byte)) {
 	}
 	if o := d.Binding; o != nil && d.Domain.Headers&rules.IETFHeaders != 0 {
 		add("ratelimit-policy", d.appendPolicies(text))
-		if o.Remaining >= 0 {
+		if described && o.Remaining >= 0 {
 			add("ratelimit", d.appendStanding(text, o))
 		}
 	}
@@ -43,9 +45,13 @@ func (d *Decision) EachHeader(add func(name string, value []byte)) {
 	}
 }
 
-// resetAt is the Unix time, rounded up, when the binding limit is full.
+// resetAt is the Unix time, rounded up, when the binding limit is full. For slots it is the time to try again.
 func (d *Decision) resetAt() int64 {
-	return (int64(d.now.Add(d.Binding.FullAfter)) + 999_999) / 1_000_000
+	wait := d.Binding.FullAfter
+	if d.Binding.countsSlots() && d.Binding.RetryAfter != bucket.Never {
+		wait = d.Binding.RetryAfter
+	}
+	return (int64(d.now.Add(wait)) + 999_999) / 1_000_000
 }
 
 // AppendBody appends the JSON body of a refusal, and nothing for an allowed
@@ -55,7 +61,7 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 	if d.Allowed() {
 		return dst
 	}
-	code, message := d.Reason.refusal()
+	code, message := d.refusal()
 	dst = append(append(append(dst, `{"error":{"code":"`...), code...), `","message":`...)
 	o := d.Binding
 	if o != nil && o.Limit.Message != "" && d.Reason == OverLimit {
@@ -68,14 +74,18 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 		return append(dst, `,"details":{"limit":null,"window_seconds":null,"retry_after_seconds":null,"reset_at":null}}}`...)
 	}
 	dst = strconv.AppendInt(append(dst, `,"details":{"limit":`...), o.Limit.Capacity(), 10)
-	dst = appendSeconds(append(dst, `,"window_seconds":`...), windowOf(o.Limit))
+	if o.countsSlots() {
+		dst = append(dst, `,"window_seconds":null`...)
+	} else {
+		dst = appendSeconds(append(dst, `,"window_seconds":`...), windowOf(o.Limit))
+	}
 	dst = append(dst, `,"retry_after_seconds":`...)
 	if wait, ok := d.RetryAfter(); ok {
 		dst = strconv.AppendInt(dst, max(seconds(wait), 1), 10)
 	} else {
 		dst = append(dst, "null"...)
 	}
-	if o.Remaining < 0 {
+	if o.Remaining < 0 || o.countsSlots() {
 		return append(dst, `,"reset_at":null}}}`...)
 	}
 	dst = time.Unix(d.resetAt(), 0).UTC().AppendFormat(append(dst, `,"reset_at":"`...), time.RFC3339)
@@ -101,14 +111,16 @@ func appendSeconds(dst []byte, d time.Duration) []byte {
 }
 
 // refusal is the code and the default message of a refusal's body.
-func (r Reason) refusal() (code, message string) {
-	switch r {
-	case Blacklisted:
+func (d *Decision) refusal() (code, message string) {
+	switch {
+	case d.Reason == Blacklisted:
 		return "BLOCKED", "This client is blocked."
-	case Banned:
+	case d.Reason == Banned:
 		return "BANNED", "This client is banned for a while, after too many refused requests."
-	case Unavailable:
+	case d.Reason == Unavailable:
 		return "UNAVAILABLE", "The rate limit cannot be checked. Try again shortly."
+	case d.Binding != nil && d.Binding.countsSlots():
+		return "CONCURRENCY_LIMIT_EXCEEDED", "Too many requests at once."
 	default:
 		return "RATE_LIMIT_EXCEEDED", "Too many requests."
 	}

@@ -55,15 +55,16 @@ func (l *Limiter) batchOf(reqs ...Request) *engine.Batch {
 }
 
 // set makes d the verdict of a decided call. d then shares no memory with the call.
-func (d *Decision) set(call *engine.Call) {
+func (d *Decision) set(e *engine.Engine, call *engine.Call) {
 	verdict, claims := &call.Verdict, call.Plan.Claims
 	*d = Decision{
 		Reason: Reason(verdict.Reason), Domain: call.Request.Domain, Err: verdict.Err, now: verdict.Now,
+		Hold: holdOf(e, call), Report: verdict.Report,
 		Statuses: slices.Grow(d.Statuses[:0], len(verdict.Statuses)),
 		Outcomes: slices.Grow(d.Outcomes[:0], len(claims))[:len(claims)],
 	}
 	for _, s := range verdict.Statuses {
-		d.Statuses = append(d.Statuses, Status{Refused: s.Refused, Unlimited: s.Unlimited, Unmatched: s.Unmatched, BadOverride: s.BadOverride})
+		d.Statuses = append(d.Statuses, Status{Refused: s.Refused, Unlimited: s.Unlimited, Unmatched: s.Unmatched, BadOverride: s.BadOverride, Report: s.Report})
 	}
 	for i := range claims {
 		c, o := &claims[i], &d.Outcomes[i]
@@ -71,6 +72,10 @@ func (d *Decision) set(call *engine.Call) {
 			Limit: c.Limit, Descriptor: c.Descriptor, Depth: c.Depth, Key: c.Charge.Key, Cost: c.Cost,
 			Spent: c.Spent, Remaining: c.Remaining, RetryAfter: c.RetryAfter, FullAfter: c.FullAfter,
 			Exceeded: c.Exceeded, Banned: c.Banned, Degraded: c.Degraded, advisory: c.Advisory, nextAfter: c.NextAfter,
+			Event: HoldEvent(c.Event), Lapsed: c.Lapsed,
+		}
+		if c.Report && c.Charge.Holder != nil {
+			o.Cost = c.Net
 		}
 		if c == verdict.Statuses[c.Descriptor].Binding {
 			d.Statuses[c.Descriptor].Binding = o

@@ -37,6 +37,9 @@ type Decision struct {
 	Binding  *Outcome      // the enforced limit that matters most, if any
 	Err      error         // why the store could not answer for some limit
 
+	Hold   *Hold // what an allowed request keeps until it ends, or nil
+	Report bool  // all its descriptors are reports, so it is no request to count, and its Reason is NoLimit
+
 	now bucket.Instant // by the store's clock
 }
 
@@ -49,6 +52,7 @@ type Status struct {
 	Unlimited   bool     // whitelisted, or it met `unlimited: true` and no limit
 	Unmatched   bool     // no list and no rule met it
 	BadOverride bool     // its override was malformed, and ignored
+	Report      bool     // it had the entry rules.TicketKey
 	Binding     *Outcome // the longest wait if refused, else the least remaining; nil without a limit
 }
 
@@ -56,9 +60,9 @@ type Status struct {
 type Outcome struct {
 	Limit      *rules.Limit
 	Descriptor int           // the index of the descriptor that met it
-	Depth      int           // how many of that descriptor's entries lead to the limit
+	Depth      int           // how many of that descriptor's entries, less any reserved ones, lead to the limit
 	Key        store.Key     // of its bucket
-	Cost       int64         // negative for a refund
+	Cost       int64         // negative for a refund; of a report on an estimate, what was used less the estimate
 	Spent      int64         // in the bucket, which may be more than its capacity
 	Exceeded   bool          // the cost did not fit; a shadow limit refuses nothing even so
 	Banned     bool          // its bucket is closed for RetryAfter; Exceeded is set too
@@ -66,6 +70,9 @@ type Outcome struct {
 	Remaining  int64         // -1 if unknown
 	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
 	FullAfter  time.Duration // until the bucket is full
+
+	Event  HoldEvent
+	Lapsed int // holds of the bucket, of any request, that have just been found to have had no report
 
 	advisory  bool          // it has no say in the verdict, though it is exceeded
 	nextAfter time.Duration // if nothing remains, until a token does, or bucket.Never
@@ -77,8 +84,13 @@ func (o *Outcome) ResetSeconds() int64 {
 	if o.Exceeded && o.RetryAfter != bucket.Never {
 		return max(seconds(o.RetryAfter), 1)
 	}
+	if o.countsSlots() {
+		return 0
+	}
 	return seconds(o.FullAfter)
 }
+
+func (o *Outcome) countsSlots() bool { return o.Limit.Algorithm == bucket.Concurrent }
 
 func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
 

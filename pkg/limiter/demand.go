@@ -46,7 +46,7 @@ func (l *Limiter) Take(ctx context.Context, demands ...Demand) (Decision, error)
 	batch.Calls[0].Request = req
 	l.engine.Decide(ctx, batch)
 	var d Decision
-	d.set(&batch.Calls[0])
+	d.set(l.engine, &batch.Calls[0])
 	release(batch)
 	return d, nil
 }

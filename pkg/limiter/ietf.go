@@ -30,11 +30,16 @@ func (d *Decision) appendStanding(dst []byte, o *Outcome) []byte {
 func (d *Decision) appendPolicies(dst []byte) []byte {
 	for i := range d.Outcomes {
 		o := &d.Outcomes[i]
-		if o.Limit.Shadow || slices.ContainsFunc(d.Outcomes[:i], func(before Outcome) bool { return before.Limit == o.Limit }) {
+		if o.Limit.Shadow || d.Statuses[o.Descriptor].Report || slices.ContainsFunc(d.Outcomes[:i], func(before Outcome) bool { return before.Limit == o.Limit }) {
 			continue
 		}
 		if len(dst) > 0 {
 			dst = append(dst, ", "...)
+		}
+		if o.countsSlots() {
+			dst = strconv.AppendInt(append(d.appendPolicyName(dst, o), ";q="...), o.Limit.Capacity(), 10)
+			dst = append(dst, `;qu="concurrent-requests"`...)
+			continue
 		}
 		quota, window := ietfRate(o.Limit)
 		dst = appendParameters(d.appendPolicyName(dst, o), ";q=", quota, ";w=", window)
@@ -66,9 +71,14 @@ func (d *Decision) appendPolicyName(dst []byte, o *Outcome) []byte {
 		}
 		dst = append(dst, c)
 	}
-	if slices.ContainsFunc(d.Outcomes, func(other Outcome) bool {
+	isNamesake := func(other Outcome) bool {
 		return other.Limit != o.Limit && other.Limit.Label == o.Limit.Label && !other.Limit.Shadow
-	}) {
+	}
+	switch {
+	case !slices.ContainsFunc(d.Outcomes, isNamesake):
+	case o.countsSlots():
+		dst = append(dst, "-concurrent"...)
+	default:
 		dst = append(strconv.AppendFloat(append(dst, '-'), o.Limit.Period.Seconds(), 'f', -1, 64), 's')
 	}
 	return append(dst, '"')

@@ -46,7 +46,7 @@ func (l *Limiter) Check(ctx context.Context, req Request) Decision {
 func (l *Limiter) CheckInto(ctx context.Context, req *Request, d *Decision) {
 	batch := l.batchOf(*req)
 	l.engine.Decide(ctx, batch)
-	d.set(&batch.Calls[0])
+	d.set(l.engine, &batch.Calls[0])
 	release(batch)
 }
 
@@ -60,7 +60,7 @@ func (l *Limiter) CheckBatch(ctx context.Context, reqs []Request, decisions []De
 	batch := l.batchOf(reqs...)
 	l.engine.Decide(ctx, batch)
 	for i := range decisions {
-		decisions[i].set(&batch.Calls[i])
+		decisions[i].set(l.engine, &batch.Calls[i])
 	}
 	release(batch)
 }

@@ -13,7 +13,7 @@ func (l *Limiter) Inspect(ctx context.Context, req Request) Decision {
 	batch := l.batchOf(req)
 	l.engine.Inspect(ctx, batch)
 	var d Decision
-	d.set(&batch.Calls[0])
+	d.set(l.engine, &batch.Calls[0])
 	release(batch)
 	return d
 }

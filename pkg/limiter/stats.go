@@ -31,6 +31,9 @@ type WriteBackStats struct {
 	Written uint64 // tokens that were written back
 	Unknown uint64 // tokens that were left out, because Redis may already have them
 	Dropped uint64 // tokens that were forgotten to make room
+
+	Reports        int    // of ended requests, that wait to be sent
+	DroppedReports uint64 // for lack of room
 }
 
 // Stats returns the counts. Like [memory.Store.Stats], it frees some expired buckets on the way.

@@ -43,6 +43,7 @@ func newGrammar() *grammar {
 		}},
 		limitSection: {"inside `rate_limit`", []string{
 			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
+			"concurrent", "max_hold",
 			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict", "scope", "penalty",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
@@ -64,7 +65,7 @@ func newChoices() map[string][]string {
 			bucket.SlidingWindowCounter.String(), bucket.SlidingWindowLog.String(),
 		},
 		"align":      {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()},
-		"charge":     {"allowed", "always"},
+		"charge":     {"allowed", "always", "settled"},
 		"scope":      {"region", "global"},
 		"on_failure": {store.Local.String(), store.Allow.String(), store.Deny.String()},
 	}

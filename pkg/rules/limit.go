@@ -21,13 +21,15 @@ type Limit struct {
 	// Spared is an exception to ChargeAlways: nothing is recorded if only other limits refuse.
 	//
 	// Deprecated: exported only for Weir's own packages.
-	Spared    bool
-	Quota     bool   // it refuses only if the request's other quotas are spent too
-	Message   string // the text of a refusal, if not the default
-	Strict    bool   // it is never leased
-	Global    bool   // its spending is shared between regions
-	OnFailure store.Policy
-	Penalty   *Penalty // nil without one
+	Spared       bool
+	Settled      bool          // the cost is an estimate, which a report replaces
+	SettleWithin time.Duration // the max_hold of a Settled limit
+	Quota        bool          // it refuses only if the request's other quotas are spent too
+	Message      string        // the text of a refusal, if not the default
+	Strict       bool          // it is never leased
+	Global       bool          // its spending is shared between regions
+	OnFailure    store.Policy
+	Penalty      *Penalty // nil without one
 	// Overrides holds the IDs of the overrides that changed the limit.
 	//
 	// Deprecated: exported only for Weir's own packages.
@@ -45,6 +47,17 @@ type Limit struct {
 //
 // Deprecated: exported only for Weir's own packages.
 func (l *Limit) StatedPeriod() time.Duration { return max(l.statedPeriod, l.Period) }
+
+// Holds reports whether a request keeps something of the limit until it ends: a slot, or an estimate.
+func (l *Limit) Holds() bool { return l.Settled || l.Algorithm == bucket.Concurrent }
+
+// MaxHold is how long a limit that Holds waits for a request's report.
+func (l *Limit) MaxHold() time.Duration {
+	if l.Algorithm == bucket.Concurrent {
+		return l.Period
+	}
+	return l.SettleWithin
+}
 
 // NewLimit returns an unnamed limit with the domain's defaults, for a rate
 // that comes from a request.
@@ -111,5 +124,5 @@ func (l *Limit) setRate(r quantity.Rate) {
 
 // sharesBucket reports whether two limits of one node would count in the same place.
 func (l *Limit) sharesBucket(o *Limit) bool {
-	return l.Algorithm == o.Algorithm && l.Period == o.Period && l.Align == o.Align && l.Shadow == o.Shadow
+	return l.Algorithm == o.Algorithm && (l.Period == o.Period || l.Algorithm == bucket.Concurrent) && l.Align == o.Align && l.Shadow == o.Shadow
 }

@@ -57,6 +57,13 @@ type winners struct{ enforced, shadow *Node }
 //
 // Deprecated: exported only for Weir's own packages.
 func (d *Domain) Match(entries []Entry, m *Match) {
+	m.prepare(d, entries)
+	if m.Listing == Unlisted {
+		m.MeetLimits()
+	}
+}
+
+func (m *Match) prepare(d *Domain, entries []Entry) {
 	m.domain, m.Listing, m.Cost = d, Unlisted, 1
 	m.Unlimited, m.tierDepth, m.costDepth = 0, 0, 0
 	m.Entries, m.Limits, m.Replaces, m.best = m.Entries[:0], m.Limits[:0], m.Replaces[:0], m.best[:0]
@@ -66,10 +73,14 @@ func (d *Domain) Match(entries []Entry, m *Match) {
 	if d.Tiers.From != "" {
 		m.insertTier(entries)
 	}
+}
+
+// MeetLimits walks the rules. Match does that itself, unless a list holds the descriptor.
+func (m *Match) MeetLimits() {
 	switch {
-	case m.Listing != Unlisted || len(entries) == 0:
+	case len(m.Entries) == 0:
 		// There are no limits to look for.
-	case d.Hierarchical:
+	case m.domain.Hierarchical:
 		m.matchHierarchy()
 	default:
 		m.matchExact()

@@ -137,6 +137,8 @@ func (m *Match) reaches(o *rankedOverride, met Met) bool {
 		return m.rateChooses(o, met)
 	case o.Period != 0 && o.Period != met.Limit.Period:
 		return false
+	case o.Extra > 0 && o.Period == 0 && met.Limit.Algorithm == bucket.Concurrent:
+		return false // tokens are not slots, so the override must single the limit out
 	}
 	return m.allLeadTo(o.targets, met)
 }
@@ -159,10 +161,11 @@ func (m *Match) rateChooses(o *rankedOverride, met Met) bool {
 	return true
 }
 
-// rateCouldReplace reports whether a rate may choose met's limit. It may choose a shadow limit only by name.
+// rateCouldReplace reports whether a rate may choose met's limit. It may choose
+// a shadow limit only by name, and a concurrent limit never.
 func (m *Match) rateCouldReplace(o *rankedOverride, met Met) bool {
 	eligible := o.Limit == met.Limit.Label || o.Limit == "" && !met.Limit.Shadow
-	return eligible && m.allLeadTo(o.targets, met)
+	return eligible && met.Limit.Algorithm != bucket.Concurrent && m.allLeadTo(o.targets, met)
 }
 
 // periodRank is lowest for a limit with the rate's own period, and otherwise lower for shorter periods.

@@ -45,20 +45,27 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 	if i, ok := p.choice(m.get("on_failure")); ok {
 		l.OnFailure = [...]store.Policy{store.Local, store.Allow, store.Deny}[i]
 	}
-	known := p.readAlgorithm(&l, m)
-	if charge, ok := p.choice(m.get("charge")); ok {
-		l.ChargeAlways = charge == 1
+	if m.get("concurrent").present() {
+		p.readConcurrent(&l, m)
 	} else {
-		l.chargeByDefault(d)
+		p.readRateLimit(d, &l, m, before)
 	}
+	if len(p.problems) == before {
+		p.addLimit(n, &l, f.value)
+	}
+}
+
+// readRateLimit reads what is left of a limit that has a rate. before is the number of problems before the limit.
+func (p *parser) readRateLimit(d *Domain, l *Limit, m mapping, before int) {
+	known := p.readAlgorithm(l, m)
+	p.readCharge(d, l, m)
 	r := p.readRate(m)
 	if known && l.Algorithm != bucket.TokenBucket && r.Count != math.Floor(r.Count) {
 		p.fail(m.get("rate").value, "a "+l.Algorithm.String()+" needs a whole count", "use a longer period, or `algorithm: token_bucket`")
 	}
 	if len(p.problems) == before {
 		l.setRate(r)
-		p.doubtAlignment(&l, r, m)
-		p.addLimit(n, &l, f.value)
+		p.doubtAlignment(l, r, m)
 	}
 }
 
@@ -144,7 +151,7 @@ func (p *parser) readUnlimited(n *Node, m mapping, u *Unlimited) {
 		// envoyproxy/ratelimit accepts a count here, and a unit that is none.
 		isUnit := slices.Contains(quantity.UnitNames(), strings.ToLower(f.value.Value))
 		switch f.name {
-		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "strict", "scope", "penalty", "unit":
+		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "strict", "scope", "penalty", "unit", "concurrent", "max_hold":
 			if f.present() && (f.name != "unit" || isUnit) {
 				p.fail(f.key, quoted(f.name)+" cannot stand beside `unlimited: true`", "remove one of them")
 			}

@@ -23,7 +23,25 @@ const (
 	// LateSpend enters a cost that was admitted a while ago, without the store.
 	// It is never exceeded: the part that fits is paid. See [Bucket.PayLate].
 	LateSpend
+	// Hold is a Spend that is remembered under its request's ticket until a report ends it, or it
+	// lapses. On a concurrent limit it takes a slot, and on another its cost is an estimate.
+	Hold
+	// TrialHold is a Hold that cannot refuse, as that of a shadow limit.
+	TrialHold
+	// Release reports that a request has ended. Its slot is freed, or its estimate stands.
+	Release
+	// Settle reports what a request has used, which replaces its estimate. See [Bucket.Replace].
+	Settle
+	// Vacate ends all the holds of a bucket, as part of a reset.
+	Vacate
 )
+
+// Holds reports whether a charge of this kind takes or ends holds. Such a charge needs a [Holder].
+func (k Kind) Holds() bool { return k >= Hold }
+
+// EndsHolds reports whether the kind is Release, Settle or Vacate. Such a charge
+// is never exceeded, and may be sent twice: with a ticket, the second does nothing.
+func (k Kind) EndsHolds() bool { return k >= Release }
 
 // Terms are one row of the table of kinds. A charge that fits is always paid
 // when its request is allowed; the terms say what happens otherwise.
@@ -59,6 +77,13 @@ var kinds = [...]struct {
 
 	// A LateSpend makes no debt. But its limit may since have been raised, so it must not forgive what looks like one.
 	LateSpend: {"late spend", Terms{PaidIfRefused: true, PaidIfExceeded: false, CanRefuse: false, Depth: DeepDebt}},
+
+	// A Hold makes no debt either, but must not forgive that of a Settle.
+	Hold:      {"hold", Terms{PaidIfRefused: false, PaidIfExceeded: false, CanRefuse: true, Depth: DeepDebt}},
+	TrialHold: {"trial hold", Terms{PaidIfRefused: false, PaidIfExceeded: false, CanRefuse: false, Depth: DeepDebt}},
+	Release:   {"release", Terms{PaidIfRefused: true, PaidIfExceeded: true, CanRefuse: false, Depth: DeepDebt}},
+	Settle:    {"settle", Terms{PaidIfRefused: true, PaidIfExceeded: true, CanRefuse: false, Depth: DeepDebt}},
+	Vacate:    {"vacate", Terms{PaidIfRefused: true, PaidIfExceeded: true, CanRefuse: false, Depth: DeepDebt}},
 }
 
 // String is the kind's name, in lower case.
@@ -86,6 +111,9 @@ func (b *Bucket) Terms() Terms {
 	return terms
 }
 
+// ComesFirst reports whether b is applied before its request is judged, as a negative cost and a charge that ends holds are.
+func (b *Bucket) ComesFirst() bool { return b.Cost < 0 || b.newerKind.EndsHolds() }
+
 // Refuses reports, once Exceeded is known, whether the bucket stops its request.
 func (b *Bucket) Refuses() bool { return b.Exceeded && b.Terms().CanRefuse }
 
@@ -93,7 +121,7 @@ func (b *Bucket) Refuses() bool { return b.Exceeded && b.Terms().CanRefuse }
 // positive cost, given the request's verdict.
 func (b *Bucket) Charged(refused bool) bool {
 	switch {
-	case b.Cost <= 0:
+	case b.Cost <= 0, b.onlyChecks():
 		return false
 	case b.Exceeded:
 		return b.Terms().PaidIfExceeded
@@ -101,6 +129,10 @@ func (b *Bucket) Charged(refused bool) bool {
 		return b.Terms().PaidIfRefused
 	}
 	return true
+}
+
+func (b *Bucket) onlyChecks() bool {
+	return b.Holder != nil && b.Holder.Ticket == Ticket{} && !b.Kind().EndsHolds()
 }
 
 // Advance is bucket.Limit.Advance, with no more debt than b's terms allow.
@@ -113,12 +145,18 @@ func (b *Bucket) Advance(s bucket.State, now bucket.Instant) bucket.State {
 }
 
 // Undo returns the charge that takes back an amount that b has paid.
+// A hold is taken back whole, by a report that its request has used nothing.
 func (b *Bucket) Undo(amount int64) Bucket {
 	undo := Bucket{Key: b.Key, Group: b.Group, Limit: b.Limit, Cost: -amount, OnFailure: b.OnFailure}
 	undo.SetKind(Undo)
 	undo.SetScope(b.Scope())
 	if b.Err == nil { // otherwise a fallback paid, and the store may know nothing of the charge
 		undo.PaidAt = b.Now
+	}
+	if b.Kind().Holds() {
+		undo.Cost, undo.Holder = 0, b.Holder
+		undo.SetKind(Settle)
+		return undo
 	}
 	if a := b.Limit.Algorithm; a == bucket.FixedWindow || a == bucket.SlidingWindowCounter {
 		undo.Window = b.State.At

@@ -3,8 +3,8 @@ package store
 // Programs may set and read a Bucket's deprecated fields, in stores of their
 // own or in wrappers around ours. So that they and Weir can never disagree, a
 // kind and a scope are kept in those very fields, and only this file knows how.
-// They cannot spell LateSpend, which has a field of its own. Only the failover
-// makes that kind, so a store that limiter.New was given never meets it.
+// They cannot spell the kinds from LateSpend on, which have a field of their own. A store
+// that limiter.New was given never meets a LateSpend, nor the others unless it is a HoldKeeper.
 
 // Kind returns the kind of b's charge.
 func (b *Bucket) Kind() Kind {
@@ -13,8 +13,8 @@ func (b *Bucket) Kind() Kind {
 		return Undo
 	case b.Cost < 0:
 		return Refund
-	case b.late:
-		return LateSpend
+	case b.newerKind != Spend:
+		return b.newerKind
 	case b.Always && b.Shadow:
 		return Book
 	case b.Always:
@@ -28,9 +28,12 @@ func (b *Bucket) Kind() Kind {
 // SetKind sets the kind of b's charge. The Cost must be negative for a Refund
 // or an Undo, and for no other kind.
 func (b *Bucket) SetKind(kind Kind) {
-	b.Always = kind == Meter || kind == Book || kind == Undo
-	b.Shadow = kind == Trial || kind == Book || kind == LateSpend
-	b.late = kind == LateSpend
+	b.Always = kind == Meter || kind == Book || kind == Undo || kind.EndsHolds()
+	b.Shadow = kind == Trial || kind == Book || kind == LateSpend || kind == TrialHold || kind.EndsHolds()
+	b.newerKind = Spend
+	if kind >= LateSpend {
+		b.newerKind = kind
+	}
 }
 
 // Scope returns who spends from b.

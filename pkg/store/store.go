@@ -27,7 +27,7 @@ type Store interface {
 // A Request is paid for by all its buckets or by none, except for the kinds of
 // charge that apply whatever the verdict.
 //
-// A key appears once, except that a negative cost may come before a positive one.
+// A key appears once, except in the charges that come first (see [Bucket.ComesFirst]).
 type Request struct {
 	Buckets []Bucket
 
@@ -67,8 +67,8 @@ type Bucket struct {
 	// Deprecated: exported only for Weir's own packages.
 	Spared bool
 	// Deprecated: use Scope and SetScope, with Global.
-	Shared bool
-	late   bool
+	Shared    bool
+	newerKind Kind
 
 	Strict    bool // it is never leased
 	OnFailure Policy
@@ -81,6 +81,8 @@ type Bucket struct {
 	// one known charge: they are its State.At and its Now. A window that has
 	// begun since then gets nothing back. Window also dates a LateSpend.
 	Window, PaidAt bucket.Instant
+
+	Holder *Holder // for the kinds of Kind.Holds, and otherwise nil
 
 	Result
 }
@@ -104,6 +106,8 @@ type Result struct {
 	// Share, if set, is the part of the limit that one replica enforced alone
 	// during an outage. State is then counted against it.
 	Share *bucket.Limit
+
+	HoldResult
 }
 
 // Known reports whether the result has a State.

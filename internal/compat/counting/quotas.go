@@ -5,7 +5,7 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
-func isQuota(c *engine.Claim) bool { return c.Limit.Quota && !c.Limit.Shadow }
+func isQuota(c *engine.Claim) bool { return c.Limit.Quota && !c.Limit.Shadow && !c.Report }
 
 func hasQuotas(p *engine.Plan) bool {
 	for i := range p.Claims {
@@ -23,6 +23,8 @@ func neverRefuseAlone(charge *store.Bucket) {
 		charge.SetKind(store.Trial)
 	case store.Meter:
 		charge.SetKind(store.Book)
+	case store.Hold:
+		charge.SetKind(store.TrialHold)
 	}
 }
 

@@ -6,6 +6,7 @@
 // What was paid or given back meanwhile waits in the ledger, in one account for
 // each bucket, and is written back when Redis answers again (writeback.go). A
 // reset or a refund through any replica lowers all that is kept here (refund.go).
+// Holds are not kept here, but their reports wait for Redis too (reports.go).
 package failover
 
 import (
@@ -26,7 +27,7 @@ const bucketsPerAccount = 10
 // Options configure a Store.
 type Options struct {
 	Policy     store.Policy     // of buckets that name none; the zero value means store.Local
-	MaxBuckets int              // bounds the local buckets, and a tenth of it the accounts
+	MaxBuckets int              // bounds the local buckets, and a tenth of it the accounts, and the unsent reports
 	Gossip     bool             // other replicas' spending is booked in the local buckets
 	Replicas   func() int       // if set, each of N replicas enforces 2/N of a limit
 	Now        func() time.Time // nil means time.Now
@@ -41,6 +42,7 @@ type Store struct {
 	peers    Peers
 	mirror   *mirror
 	ledger   *ledger
+	reports  unsentReports
 	lastErr  atomic.Pointer[error] // of writing back
 
 	stop context.CancelFunc
@@ -59,6 +61,7 @@ func New(next store.Store, peers Peers, opts Options) *Store {
 func newStore(next store.Store, peers Peers, opts Options) *Store {
 	s := &Store{next: next, policy: cmp.Or(opts.Policy, store.Local), replicas: opts.Replicas, peers: peers, mirror: newMirror(opts)}
 	s.ledger = newLedger(max(opts.MaxBuckets/bucketsPerAccount, 1), s.mirror.redisNow)
+	s.reports.room = s.ledger.room
 	return s
 }
 
@@ -83,7 +86,7 @@ func (s *Store) Take(ctx context.Context, batch []store.Request) {
 			s.ledger.hurry(&b.Key)
 		}
 		if failed {
-			s.fallBack(ctx, req)
+			s.fallBackWithoutHolds(ctx, req)
 		}
 	}
 }
@@ -104,8 +107,10 @@ func (s *Store) policyOf(b *store.Bucket) store.Policy {
 	case b.Err != nil && max(b.Cost, 1) > b.Limit.Capacity():
 		// Redis would refuse this cost in any state. The local bucket says so too, where Allow would let it pass.
 		return store.Local
-	case policy == store.Deny && b.Cost < 0:
-		return store.Allow // tokens that are given back are never refused
+	case policy == store.Deny && b.ComesFirst():
+		return store.Allow // reports, and tokens that are given back, are never refused
+	case policy == store.Local && b.Limit.Algorithm == bucket.Concurrent:
+		return store.Allow // a slot that was taken here might never be freed
 	}
 	return policy
 }
@@ -166,6 +171,10 @@ func (s *Store) enterUnanswered(req store.Request) {
 // GiveBack has an undo sent with the write-back, which goes on trying while Redis is away.
 func (s *Store) GiveBack(undo store.Bucket) {
 	undo.Err = redisstore.ErrNeverRan
+	if undo.Holder != nil {
+		s.keepReport(&undo)
+		return
+	}
 	s.ledger.enter(&undo)
 }
 

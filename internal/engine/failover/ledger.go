@@ -21,7 +21,7 @@ type ledger struct {
 	room int
 	now  func() bucket.Instant // by Redis's clock
 	size atomic.Int64          // so that checks need no lock while it is empty
-	wake chan struct{}         // gets a signal when an account is opened
+	wake chan struct{}         // gets a signal when there is something new to write back
 
 	mu       sync.Mutex
 	accounts map[store.Key]*list.Element
@@ -35,6 +35,9 @@ type Stats struct {
 	Written uint64 // tokens that were written back
 	Unknown uint64 // tokens that were left out, because Redis may already have them
 	Dropped uint64 // tokens that were forgotten to make room
+
+	Reports        int    // that wait to be sent
+	DroppedReports uint64 // for lack of room
 }
 
 func newLedger(room int, now func() bucket.Instant) *ledger {
@@ -71,11 +74,15 @@ func (l *ledger) open(key store.Key, now bucket.Instant) *list.Element {
 	turn := l.turns.PushBack(&account{key: key})
 	l.accounts[key] = turn
 	l.size.Add(1)
+	l.wakeUp()
+	return turn
+}
+
+func (l *ledger) wakeUp() {
 	select {
 	case l.wake <- struct{}{}:
 	default:
 	}
-	return turn
 }
 
 // dropOne forgets, of a few accounts, the one that owes the least part of its

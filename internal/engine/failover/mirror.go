@@ -48,7 +48,7 @@ func newMirror(opts Options) *mirror {
 }
 
 func (m *mirror) put(b *store.Bucket) {
-	if b.Cost > 0 && slight(b) {
+	if b.Cost > 0 && !b.ComesFirst() && slight(b) {
 		// Most clients come only once, and keeping them all would fill the mirror. Forgetting one
 		// costs a single request in an outage. The bucket was full, so what is kept of it has run out too.
 		return
@@ -115,7 +115,7 @@ func (r *report) isNewerThan(b *store.Bucket) bool {
 		return false
 	case r.now == b.Now:
 		// One run of the script has one time. Within it, the later charge has spent more.
-		return b.Cost >= 0 && r.spent > b.State.Spent
+		return !b.ComesFirst() && r.spent > b.State.Spent
 	}
 	// An answer from more than a second earlier is not late: Redis's clock was set back.
 	return r.now > b.Now && r.now.Sub(b.Now) < time.Second

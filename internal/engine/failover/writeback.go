@@ -24,13 +24,16 @@ const (
 	lastChance = 2 * time.Second
 )
 
-// writeBackInBackground sleeps while the ledger is empty.
+// waiting counts the accounts and the reports that Redis has yet to hear of.
+func (s *Store) waiting() int64 { return s.ledger.size.Load() + s.reports.size.Load() }
+
+// writeBackInBackground sleeps while nothing waits.
 func (s *Store) writeBackInBackground(ctx context.Context) {
 	defer close(s.done)
 	for {
 		var again <-chan time.Time
 		wake := s.ledger.wake
-		if s.ledger.size.Load() > 0 {
+		if s.waiting() > 0 {
 			wait := idlePause
 			if s.writeBackSome(ctx, holdForResets).written > 0 {
 				wait = pause
@@ -50,14 +53,14 @@ func (s *Store) writeBackInBackground(ctx context.Context) {
 func (s *Store) writeBackAtLast() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastChance)
 	defer cancel()
-	for s.writeBackAll(ctx); s.ledger.size.Load() > 0 && ctx.Err() == nil; s.writeBackAll(ctx) {
+	for s.writeBackAll(ctx); s.waiting() > 0 && ctx.Err() == nil; s.writeBackAll(ctx) {
 		time.Sleep(idlePause)
 	}
 }
 
 // writeBackAll goes on until the ledger is empty, or every account that is left has failed, or ctx ends.
 func (s *Store) writeBackAll(ctx context.Context) {
-	for failed := 0; int64(failed) < s.ledger.size.Load() && ctx.Err() == nil; {
+	for failed := 0; int64(failed) < s.waiting() && ctx.Err() == nil; {
 		round := s.writeBackSome(ctx, 0)
 		failed += round.tried
 		if round.written > 0 {
@@ -66,14 +69,24 @@ func (s *Store) writeBackAll(ctx context.Context) {
 	}
 }
 
-// A round counts the accounts that had their turn, and the charges that Redis took.
+// A round counts the accounts and reports that had their turn, and the charges that Redis took.
 type round struct{ tried, written int }
 
-// writeBackSome gives some accounts their turn. hold is as holdForResets.
+// writeBackSome gives some reports or accounts their turn. hold is as holdForResets.
 //
-// It first asks for each bucket at no cost. A charge that is sent to a shard in
-// trouble may be left with an unknown outcome, and would be lost.
+// Reports go first. They take estimates back, and so make room for what was really used.
 func (s *Store) writeBackSome(ctx context.Context, hold time.Duration) round {
+	reports := s.sendSomeReports(ctx)
+	if reports.written > 0 {
+		return reports
+	}
+	accounts := s.writeBackAccounts(ctx, hold)
+	return round{tried: reports.tried + accounts.tried, written: accounts.written}
+}
+
+// writeBackAccounts first asks for each bucket at no cost. A charge that is sent to a shard in
+// trouble may be left with an unknown outcome, and would be lost.
+func (s *Store) writeBackAccounts(ctx context.Context, hold time.Duration) round {
 	probes := s.ledger.nextProbes(roundCharges)
 	r := round{tried: len(probes)}
 	if len(probes) == 0 {
@@ -89,14 +102,20 @@ func (s *Store) writeBackSome(ctx context.Context, hold time.Duration) round {
 		s.next.Take(ctx, allornothing.EachAlone(nil, charges))
 		s.ledger.settle(charges)
 	}
+	r.written = s.learnWritten(charges)
+	s.noteFailure(slices.Concat(charges, probes))
+	return r
+}
+
+// learnWritten takes in the answers to the charges that Redis took, and counts those.
+func (s *Store) learnWritten(charges []store.Bucket) (written int) {
 	for i := range charges {
 		if b := &charges[i]; b.Err == nil {
 			s.learn(b)
-			r.written++
+			written++
 		}
 	}
-	s.noteFailure(slices.Concat(charges, probes))
-	return r
+	return written
 }
 
 // hearOfResets keeps a write-back from undoing a reset that this replica missed in the outage.
@@ -116,11 +135,15 @@ func (s *Store) noteFailure(sent []store.Bucket) {
 
 // Err says why the last round of writing back failed, as long as something waits.
 func (s *Store) Err() error {
-	if err := s.lastErr.Load(); err != nil && s.ledger.size.Load() > 0 {
+	if err := s.lastErr.Load(); err != nil && s.waiting() > 0 {
 		return *err
 	}
 	return nil
 }
 
 // Stats returns the counts.
-func (s *Store) Stats() Stats { return s.ledger.readStats() }
+func (s *Store) Stats() Stats {
+	stats := s.ledger.readStats()
+	stats.Reports, stats.DroppedReports = s.reports.count()
+	return stats
+}

@@ -88,8 +88,8 @@ func (p *pass) decideOrForward(req store.Request) {
 
 func (p *pass) count(req store.Request, needsRedis bool) {
 	switch {
-	case len(req.Buckets) == 1 && undoesKnownCharge(&req.Buckets[0]):
-		// It belongs to a request that has been counted.
+	case len(req.Buckets) == 1 && req.Buckets[0].PaidAt != 0:
+		// It undoes a request that has been counted.
 	case needsRedis:
 		p.forwarded.Add(1)
 	default:
@@ -98,6 +98,10 @@ func (p *pass) count(req store.Request, needsRedis bool) {
 }
 
 func (p *pass) tryLocally(b *store.Bucket) step {
+	if b.Holder != nil {
+		// Only Redis can keep a hold. Nor is a refusal remembered, since any replica's next report may end it.
+		return step{source: fromRedis}
+	}
 	set := p.table.lock(&b.Key)
 	defer set.Unlock()
 	e := set.find(&b.Key)

@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"encoding/binary"
 	"math"
-	"slices"
+	"strings"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -14,10 +14,15 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
-// takeSource documents the records that this file writes.
-//
-//go:embed take.lua
-var takeSource string
+// The script's two files document the records that this file writes.
+var (
+	//go:embed take.lua
+	takeFile string
+	//go:embed holds.lua
+	holdsFile string
+
+	takeSource = strings.Replace(takeFile, "--[[holds.lua]]", holdsFile, 1)
+)
 
 // A script is a form of takeSource, and the digest by which Redis knows it.
 type script struct{ source, digest string }
@@ -29,24 +34,27 @@ const callKeys = 64
 
 // A call is one run of the script, for jobs of one node.
 type call struct {
-	jobs  []*job
-	spans bool                 // its jobs lie in several slots of a Cluster
-	names []byte               // of the keys, all of one length
-	index map[store.Key]uint16 // each key's place in names, from 1 as in Lua
-	input []byte
-	run   run // that the input ends with, if any
-	args  []any
-	cmd   *goredis.Cmd
+	jobs       []*job
+	spans      bool                 // its jobs lie in several slots of a Cluster
+	names      []byte               // of the keys, one after another
+	ends       []int                // of each name
+	index      map[store.Key]uint16 // the place of each bucket's key among them, from 1 as in Lua
+	holdsIndex map[store.Key]uint16 // and of the key of its holds
+	input      []byte
+	run        run // that the input ends with, if any
+	args       []any
+	cmd        *goredis.Cmd
 }
 
-func newCall() *call { return &call{index: map[store.Key]uint16{}} }
+func newCall() *call { return &call{index: map[store.Key]uint16{}, holdsIndex: map[store.Key]uint16{}} }
 
 func (c *call) reset() {
 	c.jobs = c.jobs[:0]
-	c.names = c.names[:0]
+	c.names, c.ends = c.names[:0], c.ends[:0]
 	c.input = c.input[:0]
 	c.run, c.spans = run{}, false
 	clear(c.index)
+	clear(c.holdsIndex)
 }
 
 // A reach says which jobs may share a call.
@@ -61,7 +69,7 @@ const (
 func (c *call) hasRoomFor(j *job, r reach) bool {
 	first := c.jobs[0]
 	switch {
-	case j.alone || first.alone || j.asking != first.asking || len(c.index)+len(j.part.Buckets) > callKeys:
+	case j.alone || first.alone || j.asking != first.asking || len(c.ends)+len(j.part.Buckets) > callKeys:
 		return false
 	case r == oneKey:
 		return j.firstKey() == first.firstKey()
@@ -83,13 +91,15 @@ func (c *call) command(ctx context.Context, s *Store, now func() time.Time, with
 	if now != nil {
 		clock = now().UnixMicro()
 	}
-	declared := len(c.index)
+	declared := len(c.ends)
 	if c.spans {
 		declared = 0
 	}
 	c.args = append(c.args, declared)
-	for name := range slices.Chunk(c.names, len(c.names)/len(c.index)) {
-		c.args = append(c.args, name)
+	start := 0
+	for _, end := range c.ends {
+		c.args = append(c.args, c.names[start:end])
+		start = end
 	}
 	c.args = append(c.args, c.input, clock)
 	c.cmd = goredis.NewCmd(ctx, c.args...)
@@ -132,6 +142,11 @@ func (c *call) addCharge(s *Store, b *store.Bucket, near bucket.Instant) {
 		_, next := l.CalendarWindow(end)
 		c.input = appendFloats(c.input, float64(start), float64(end), float64(next))
 	}
+	if b.Kind().Holds() {
+		c.input = binary.LittleEndian.AppendUint16(c.input, c.holdsKeyIndex(s, b))
+		c.input = append(c.input, b.Holder.Ticket[:]...)
+		c.input = appendFloats(c.input, float64(b.Holder.MaxHold.Microseconds()))
+	}
 }
 
 // A run is plain Spends in a row, all with the same limit and cost. Most traffic
@@ -168,11 +183,29 @@ func (c *call) addToRun(s *Store, b *store.Bucket) {
 func (c *call) keyIndex(s *Store, b *store.Bucket) uint16 {
 	i, known := c.index[b.Key]
 	if !known {
-		i = uint16(len(c.index) + 1)
+		i = c.endName(s.appendKeyName(c.names, b))
 		c.index[b.Key] = i
-		c.names = s.appendKeyName(c.names, b)
 	}
 	return i
+}
+
+// holdsKeyIndex is keyIndex for the key of b's holds. A concurrent limit has nothing else, so needs no second key.
+func (c *call) holdsKeyIndex(s *Store, b *store.Bucket) uint16 {
+	if b.Limit.Algorithm == bucket.Concurrent {
+		return c.keyIndex(s, b)
+	}
+	i, known := c.holdsIndex[b.Key]
+	if !known {
+		i = c.endName(s.appendHoldsKeyName(c.names, b))
+		c.holdsIndex[b.Key] = i
+	}
+	return i
+}
+
+// endName takes the names with one more, and returns its place.
+func (c *call) endName(names []byte) uint16 {
+	c.names, c.ends = names, append(c.ends, len(names))
+	return uint16(len(c.ends))
 }
 
 func appendLimitAndCost(dst []byte, b *store.Bucket) []byte {

@@ -102,7 +102,7 @@ func (j *job) dependsOnVerdict() bool {
 
 func (j *job) onlyUndoes() bool {
 	for i := range j.part.Buckets {
-		if j.part.Buckets[i].Kind() != store.Undo {
+		if b := &j.part.Buckets[i]; b.Kind() != store.Undo && b.PaidAt == 0 {
 			return false
 		}
 	}

@@ -20,6 +20,17 @@ func (s *Store) appendKeyName(dst []byte, b *store.Bucket) []byte {
 	return base64.RawURLEncoding.AppendEncode(dst, b.Key[:])
 }
 
+// appendHoldsKeyName appends the name of the key that has the holds of b's estimates, which is a stored
+// format too. It must lie beside b's own key. Off a Cluster that key has no hash tag, but a proxy
+// may hash it all the same, so its whole name is the tag.
+func (s *Store) appendHoldsKeyName(dst []byte, b *store.Bucket) []byte {
+	if s.cluster {
+		return append(s.appendKeyName(dst, b), ":h"...)
+	}
+	dst = append(append(dst, s.redis.KeyPrefix()...), "h{"...)
+	return append(s.appendKeyName(dst, b), '}')
+}
+
 // slotOf returns the slot of b's key on a Cluster, and otherwise 0.
 func (s *Store) slotOf(b *store.Bucket) int {
 	if !s.cluster {

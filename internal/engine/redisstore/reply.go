@@ -46,6 +46,9 @@ func (r *reply) fill(req store.Request) {
 				b.State.Log = append(b.State.Log, bucket.LogEntry{At: bucket.Instant(r.float()), Cost: r.float()})
 			}
 		}
+		if b.Kind().Holds() {
+			b.HoldResult = store.HoldResult{Net: int64(r.float()), Lapsed: r.byte(), Found: store.Found(r.byte())}
+		}
 		if r.err != nil {
 			b.Result = store.Result{Err: r.err}
 		}

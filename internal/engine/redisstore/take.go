@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxBuckets keeps a request within what Lua can pass to one command.
+	// maxBuckets keeps a request within what Lua can pass to one command. A bucket with holds counts twice.
 	maxBuckets = 4096
 	// maxHops bounds the redirections of one job.
 	maxHops = 5
@@ -50,9 +50,10 @@ func (s *Store) Take(ctx context.Context, batch []store.Request) {
 // start sends one job for each slot of a request, or for each key where keys lie apart.
 func (t *take) start(req store.Request) {
 	first, keysApart := len(t.jobs), t.redis.Placement() == redisconn.Apart
+	tooLarge := isTooLarge(req)
 	for i := range req.Buckets {
 		b := &req.Buckets[i]
-		if len(req.Buckets) > maxBuckets {
+		if tooLarge {
 			b.Result = store.Result{Err: errTooManyBuckets}
 			continue
 		}
@@ -67,6 +68,16 @@ func (t *take) start(req store.Request) {
 	for _, j := range t.jobs[first:] {
 		t.send(j, "")
 	}
+}
+
+func isTooLarge(req store.Request) bool {
+	keys := len(req.Buckets)
+	for i := range req.Buckets {
+		if req.Buckets[i].Holder != nil {
+			keys++
+		}
+	}
+	return keys > maxBuckets
 }
 
 func (t *take) newJob(slot int, alreadyRefused bool) *job {

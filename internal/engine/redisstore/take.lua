@@ -8,15 +8,16 @@
 --          slots has none, and lists them at the start of ARGV instead
 -- input    the last but one of ARGV: the requests. Each starts with its number of buckets:
 --            n > 0   a byte that says whether it is already refused, then n CHARGE records,
---                    of which one for a calendar window is followed by BOUNDS
+--                    of which one for a calendar window is followed by BOUNDS, and one of a kind
+--                    that concerns holds by a HOLDER (holds.lua)
 --            0       a run of requests that are each one plain SPEND on a token bucket:
 --                    a RUN record, then a byte for each request with its key
 -- clock    the last of ARGV: empty, or for tests the time, in place of the server's
 -- returns  the time, then for each charge a verdict (0 fits, 1 exceeded, or 2 and the
 --          tokens leased) and a summary of its state
 --
--- A charge has one of the kinds in pkg/store/kind.go: SPEND, METER, TRIAL, BOOK, REFUND, UNDO or
--- LATE_SPEND. Its record carries that kind's row of the table there, so none is repeated here.
+-- A charge has one of the kinds in pkg/store/kind.go. Its record carries
+-- that kind's row of the table there, so none is repeated here.
 -- Its last field is the window of an UNDO or a LATE_SPEND, or the lease that another kind asks for.
 --
 -- Times are microseconds since 1970. A stored value is STATE, then a log's ENTRY records.
@@ -457,6 +458,22 @@ local function pay(b, refused)
   return verdict, save(b)
 end
 
+local HOLD = 7 -- the kinds from this one on concern holds
+local holds -- what holds.lua returns, once a charge has needed it
+
+local function check_hold(b)
+  if not holds then
+    -- Holds are written at once, so give_up must not come after the first.
+    for k = 1, spans and #ARGV - 2 or 0 do
+      if values[k] == nil then fetch(k) end
+    end
+    holds = (function(...)
+      --[[holds.lua]]
+    end)(now, keys, written, extended, advance, spend, refund, save, settle_log, pay)
+  end
+  pos = holds.check(b, values[b.key], input, pos)
+end
+
 while pos <= #input do
   local size = read('<H', input, pos)
   if size == 0 then
@@ -472,14 +489,15 @@ while pos <= #input do
       }
       buckets[i] = b
       read_charge(b)
-      check(b)
+      if b.kind < HOLD then check(b) else check_hold(b) end
       if b.exceeded and b.can_refuse == 1 then refused = true end
     end
     for i = 1, size do
       local b = buckets[i]
-      local verdict, state = pay(b, refused)
+      local verdict, state = (b.kind < HOLD and pay or holds.pay)(b, refused)
+      if b.algorithm == SLIDING_LOG then state = state .. summarize_log(b) end
       reply[replied + 1] = verdict
-      reply[replied + 2] = b.algorithm == SLIDING_LOG and state .. summarize_log(b) or state
+      reply[replied + 2] = b.kind < HOLD and state or state .. holds.result(b)
       replied = replied + 2
     end
   end

@@ -40,11 +40,13 @@ type Store struct {
 	shardSeed, idSeed maphash.Seed
 	shards            []shard
 	swept             atomic.Uint64 // how many shards have been swept, which says whose turn it is
+	holdRoom          atomic.Int64  // how many more holds there is memory for
 }
 
 type shard struct {
 	sync.Mutex
 	table
+	holds holdBook
 }
 
 // New returns an empty store. It takes memory as buckets come.
@@ -60,12 +62,14 @@ func New(opts Options) *Store {
 	if s.now == nil {
 		s.now = time.Now
 	}
+	s.holdRoom.Store(int64(limit/bucketsPerHold + 1))
 	each := limit / len(s.shards)
 	if len(s.shards) > 1 {
 		each += 5 * int(math.Sqrt(float64(each))) // room for what chance adds to the fullest shard
 	}
 	for i := range s.shards {
 		s.shards[i].limit = max(each, 1)
+		s.shards[i].holds.room = &s.holdRoom
 	}
 	return s
 }
@@ -98,15 +102,21 @@ func (s *Store) take(req store.Request) {
 	for i := range req.Buckets {
 		b := &req.Buckets[i]
 		s.read(b, now)
-		if b.Cost < 0 {
+		switch kind := b.Kind(); {
+		case b.Cost < 0:
 			s.giveBack(b)
-		} else if b.Kind() != store.LateSpend {
+		case kind.Holds():
+			s.checkHold(b)
+		case kind != store.LateSpend:
 			b.Exceeded = !b.Limit.Fits(b.State, now, b.Cost)
 		}
 	}
 	refused := req.Refused()
 	for i := range req.Buckets {
-		if b := &req.Buckets[i]; b.Cost >= 0 {
+		switch b := &req.Buckets[i]; {
+		case b.Kind().Holds():
+			s.payHold(b, refused)
+		case b.Cost >= 0:
 			s.pay(b, refused)
 		}
 	}

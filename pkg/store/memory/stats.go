@@ -9,7 +9,7 @@ const sweepSlots = 1 << 18
 // Stats are a Store's counts.
 type Stats struct {
 	Buckets   int    // that have spent something
-	Evictions uint64 // of such buckets, to make room
+	Evictions uint64 // of such buckets, or of holds, to make room
 }
 
 // Stats counts the buckets, and frees the memory of those that have expired.
@@ -23,7 +23,7 @@ func (s *Store) Stats() Stats {
 		shard := &s.shards[i]
 		shard.Lock()
 		stats.Buckets += shard.used
-		stats.Evictions += shard.evictions
+		stats.Evictions += shard.evictions + shard.holds.evictions
 		shard.Unlock()
 	}
 	return stats
@@ -36,8 +36,9 @@ func (s *Store) sweepSome() {
 	for range s.shards {
 		shard := &s.shards[s.swept.Add(1)%uint64(len(s.shards))]
 		shard.Lock()
-		slots += len(shard.ids)
+		slots += len(shard.ids) + bucketsPerHold*len(shard.holds.byBucket)
 		shard.sweep(now)
+		shard.holds.dropExpired(now)
 		shard.Unlock()
 		if slots >= sweepSlots {
 			return

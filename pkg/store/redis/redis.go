@@ -84,6 +84,9 @@ func (s *Store) Take(ctx context.Context, batch []store.Request) {
 	allornothing.Take(ctx, s.slots, batch)
 }
 
+// KeepsHolds implements store.HoldKeeper.
+func (*Store) KeepsHolds() {}
+
 // A Shard is a primary, and the state of its breaker.
 type Shard struct {
 	Addr string
