@@ -35,7 +35,7 @@ test-quick:
 SEEDS = 200
 test-fresh-seeds:
 	@scripts/install-tools redis-server
-	cd internal/engine/redisstore && go test -vet=off -timeout 0 -run '^TestLuaAgreesWithGo$$' $(if $(SEED),-seed $(SEED),-fresh-seeds $(SEEDS))
+	cd internal/engine/redisstore && go test -vet=off -timeout 0 -run '^TestLuaAgreesWithGo(OnHolds)?$$' $(if $(SEED),-seed $(SEED),-fresh-seeds $(SEEDS))
 
 lint:
 	@scripts/install-tools lint

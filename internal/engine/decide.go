@@ -90,7 +90,7 @@ func (b *Batch) conclude() {
 			b.read(call)
 		}
 		call.conclude()
-		if !call.Plan.ticket.IsZero() {
+		if call.Plan.holds {
 			call.issueTicket()
 		}
 	}
@@ -100,7 +100,9 @@ func (b *Batch) read(call *Call) {
 	call.Plan.ReadStandings()
 	b.translator.Standings(&call.Plan)
 	call.noteStore()
-	call.readHolds()
+	if call.Plan.holds {
+		call.readHolds()
+	}
 }
 
 func (b *Batch) collectCharges() {

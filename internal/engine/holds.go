@@ -42,6 +42,7 @@ func (c *Claim) reportKind(hasCost bool) store.Kind {
 
 // holderFor returns whose hold a claim's charge takes or ends. The request gets its ticket with the first that it may take.
 func (p *Plan) holderFor(c *Claim, d *Descriptor) *store.Holder {
+	p.holds = true
 	ticket := d.Ticket
 	// An estimate of 0 holds nothing, but what is then used must still be reported.
 	if !d.Report && !c.Refund && (c.Cost > 0 || c.Limit.Settled) {

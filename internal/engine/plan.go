@@ -14,6 +14,7 @@ type Plan struct {
 	Charges store.Request // the claims' charges, with those on one bucket merged
 
 	banned bool   // Claims holds only the banned ones, and Charges only what is paid regardless
+	holds  bool   // some charge takes or ends a hold
 	ticket Ticket // of the holds that the request would take
 }
 
@@ -54,6 +55,7 @@ func (p *planner) plan(call *Call, translator Translator) {
 		descriptor := &req.Descriptors[i]
 		descriptor.takeTicketOut()
 		verdict.Statuses[i].Report = descriptor.Report
+		verdict.Report = descriptor.Report && (i == 0 || verdict.Report)
 		switch {
 		case req.Domain == nil:
 			verdict.Statuses[i].Unmatched = true
@@ -64,7 +66,6 @@ func (p *planner) plan(call *Call, translator Translator) {
 			listing = max(listing, p.planDescriptor(call, i, translator))
 		}
 	}
-	verdict.Report = req.isReport()
 	if listing != rules.Unlisted {
 		plan.Claims = slices.DeleteFunc(plan.Claims, func(c Claim) bool { return !req.Descriptors[c.Descriptor].endsHolds() })
 		verdict.decideByList(listing)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"math/bits"
-	"slices"
 	"time"
 
 	"github.com/weir-ratelimit/weir/pkg/bucket"
@@ -28,11 +27,6 @@ type Descriptor struct {
 	// A report tells of a request that has ended. Planning makes one of a descriptor with the entry rules.TicketKey.
 	Report bool
 	Ticket Ticket
-}
-
-// isReport reports whether the request has descriptors, and all are reports.
-func (r *Request) isReport() bool {
-	return len(r.Descriptors) > 0 && !slices.ContainsFunc(r.Descriptors, func(d Descriptor) bool { return !d.Report })
 }
 
 // An Override is a rate that comes with a request.

@@ -11,19 +11,21 @@
 //
 // That limits each client address by the limiter's rules for the domain "api".
 // Behind a proxy, also set Options.TrustedProxies, or all clients count as one.
+//
+// A request keeps its slot of a concurrent limit until the handler returns or panics.
+// To replace an estimate, the handler calls limiter.HoldFrom(r.Context()).Settle(used).
 package httplimit
 
 import (
-	"errors"
 	"fmt"
 	"log"
 	"net/http"
 	"net/netip"
 	"slices"
 
+	"github.com/weir-ratelimit/weir/internal/middleware"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
-	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 // Options say how requests are limited: by the limiter's rules for a Domain, or by Demands.
@@ -59,7 +61,7 @@ type Options struct {
 
 // New returns middleware that asks l about every request.
 func New(l *limiter.Limiter, opts Options) (func(http.Handler) http.Handler, error) {
-	if err := opts.check(l.Rules()); err != nil {
+	if err := middleware.CheckOptions(l.Rules(), opts.Domain, opts.Descriptors != nil, opts.Demands != nil); err != nil {
 		return nil, fmt.Errorf("httplimit: %w", err)
 	}
 	proxies, err := newProxies(opts.TrustedProxies, opts.ForwardedHeader)
@@ -67,7 +69,7 @@ func New(l *limiter.Limiter, opts Options) (func(http.Handler) http.Handler, err
 		return nil, fmt.Errorf("httplimit: %w", err)
 	}
 	if opts.Descriptors == nil {
-		opts.Descriptors = byAddress
+		opts.Descriptors = func(_ *http.Request, client netip.Addr) []limiter.Descriptor { return middleware.ByAddress(client) }
 	}
 	if opts.Refuse == nil {
 		opts.Refuse = Refuse
@@ -75,25 +77,6 @@ func New(l *limiter.Limiter, opts Options) (func(http.Handler) http.Handler, err
 	return func(next http.Handler) http.Handler {
 		return &handler{Options: opts, limiter: l, proxies: proxies, next: next}
 	}, nil
-}
-
-// check refuses options under which nothing would ever be limited.
-func (o *Options) check(set *rules.Set) error {
-	switch {
-	case o.Demands != nil && (o.Domain != "" || o.Descriptors != nil):
-		return errors.New("give either Demands, or a Domain and its Descriptors")
-	case o.Demands != nil:
-		return nil
-	case set == nil:
-		return errors.New("the limiter has no rules: call SetRules first, or give Demands")
-	case set.Domain(o.Domain) == nil:
-		return fmt.Errorf("the limiter's rules have no domain %q", o.Domain)
-	}
-	return nil
-}
-
-func byAddress(_ *http.Request, client netip.Addr) []limiter.Descriptor {
-	return []limiter.Descriptor{{Entries: []rules.Entry{{Key: "remote_address", Value: client.String()}}}}
 }
 
 // Refuse writes the decision's JSON body, with status 403 for a blacklisted client and 429 otherwise.
@@ -131,11 +114,15 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			w.Header().Add(name, string(value))
 		}
 	})
-	if d.Allowed() {
-		h.next.ServeHTTP(w, r)
-	} else {
+	if !d.Allowed() {
 		h.Refuse(w, r, &d)
+		return
 	}
+	if d.Hold != nil {
+		defer d.Hold.Done()
+		r = r.WithContext(limiter.WithHold(r.Context(), d.Hold))
+	}
+	h.next.ServeHTTP(w, r)
 }
 
 // decide asks the limiter about a request.

@@ -1,6 +1,7 @@
 package limiter
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"sync"
@@ -61,11 +62,11 @@ func (d *Decision) AppendBody(dst []byte) []byte {
 	if d.Allowed() {
 		return dst
 	}
-	code, message := d.refusal()
+	code, message := d.defaultRefusal()
 	dst = append(append(append(dst, `{"error":{"code":"`...), code...), `","message":`...)
 	o := d.Binding
-	if o != nil && o.Limit.Message != "" && d.Reason == OverLimit {
-		quoted, _ := json.Marshal(o.Limit.Message) // a string always encodes
+	if own := d.ownMessage(); own != "" {
+		quoted, _ := json.Marshal(own) // a string always encodes
 		dst = append(dst, quoted...)
 	} else {
 		dst = append(append(append(dst, '"'), message...), '"')
@@ -110,8 +111,21 @@ func appendSeconds(dst []byte, d time.Duration) []byte {
 	return strconv.AppendFloat(dst, d.Seconds(), 'f', -1, 64)
 }
 
-// refusal is the code and the default message of a refusal's body.
-func (d *Decision) refusal() (code, message string) {
+// Refusal returns the code and the message that the body of a refused request has.
+func (d *Decision) Refusal() (code, message string) {
+	code, message = d.defaultRefusal()
+	return code, cmp.Or(d.ownMessage(), message)
+}
+
+// ownMessage is the text that the refusing limit has been given, if any.
+func (d *Decision) ownMessage() string {
+	if d.Binding == nil || d.Reason != OverLimit {
+		return ""
+	}
+	return d.Binding.Limit.Message
+}
+
+func (d *Decision) defaultRefusal() (code, message string) {
 	switch {
 	case d.Reason == Blacklisted:
 		return "BLOCKED", "This client is blocked."

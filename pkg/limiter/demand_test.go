@@ -112,11 +112,11 @@ func TestProcessesShareRedisAndOutliveIt(t *testing.T) {
 }
 
 func TestTheLibraryImportsNothingOfTheServers(t *testing.T) {
-	deps, err := exec.Command("go", "list", "-deps", "../...").Output()
+	deps, err := exec.Command("go", "list", "-deps", ".", "../httplimit", "../store/...").Output()
 	if err != nil || !regexp.MustCompile(`go-redis`).Match(deps) {
 		t.Fatalf("go list: %v", err)
 	}
 	if found := regexp.MustCompile(`.*(envoyproxy|grpc|protobuf|prometheus|logrus|memberlist|pgx).*`).FindAllString(string(deps), -1); found != nil {
-		t.Errorf("pkg/ imports %v", found)
+		t.Errorf("the library imports %v", found)
 	}
 }

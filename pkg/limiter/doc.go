@@ -13,10 +13,13 @@
 // knows the headers and the body of an HTTP answer. A failing Redis is no
 // error: each limit's policy decides, by default as if this process were alone.
 //
+// A request that meets a [Concurrent] limit, or one that settles estimates, gets a
+// [Hold], which it must end. [Limiter.Wait] is Take that blocks until there is room.
+//
 // That is all that most programs need. [Limiter.CheckInto] and
 // [Limiter.CheckBatch] are Check for those that count allocations and round
 // trips. [Limiter.Inspect], [Limiter.Reset], [Limiter.Bans], [Limiter.Lift] and
 // [Limiter.Stats] are for operators' tools, and [New] is for a store of your own.
 //
-// Package httplimit wraps a Limiter as net/http middleware.
+// Package httplimit wraps a Limiter as net/http middleware, and package grpclimit as gRPC interceptors.
 package limiter

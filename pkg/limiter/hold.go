@@ -3,6 +3,7 @@ package limiter
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weir-ratelimit/weir/internal/engine"
 )
@@ -14,10 +15,17 @@ import (
 // Its methods do nothing on a nil Hold, so there is no need to ask whether a
 // request holds anything. They are safe for concurrent use, and to repeat.
 type Hold struct {
+	*held
+	outer *Hold // of an earlier middleware, which ends with it
+}
+
+type held struct {
 	engine *engine.Engine
 	ticket engine.Ticket
 	// report has the rules by which the request was decided, so that a reload cannot misdirect it.
 	report engine.Request
+
+	done, settled atomic.Bool
 }
 
 // holdOf returns the hold of a decided call, or nil. It shares no memory with the call.
@@ -26,7 +34,7 @@ func holdOf(e *engine.Engine, call *engine.Call) *Hold {
 	if ticket.IsZero() {
 		return nil
 	}
-	h := &Hold{engine: e, ticket: ticket, report: engine.Request{Domain: call.Request.Domain}}
+	h := &held{engine: e, ticket: ticket, report: engine.Request{Domain: call.Request.Domain}}
 	for i, d := range call.Request.Descriptors {
 		if !slices.ContainsFunc(call.Plan.Claims, func(c engine.Claim) bool { return c.Descriptor == i && c.AwaitsReport() }) {
 			continue
@@ -37,22 +45,32 @@ func holdOf(e *engine.Engine, call *engine.Call) *Hold {
 		}
 		h.report.Descriptors = append(h.report.Descriptors, report)
 	}
-	return h
+	return &Hold{held: h}
 }
 
 // Done says that the request has ended. Its slots are freed, and its estimates stand unless Settle follows.
-func (h *Hold) Done() { h.send(0, false) }
+func (h *Hold) Done() {
+	for ; h != nil; h = h.outer {
+		if !h.done.Swap(true) {
+			h.send(0, false)
+		}
+	}
+}
 
 // Settle says that the request has ended, and what it has used. That takes the place of each estimate,
 // even if it does not fit, and only the first call counts. A `charge: always` limit that is met by the
-// same descriptor as a hold is charged it too, on every call.
-func (h *Hold) Settle(used uint64) { h.send(used, true) }
+// same descriptor as a hold is charged it too.
+func (h *Hold) Settle(used uint64) {
+	for ; h != nil; h = h.outer {
+		if !h.settled.Swap(true) {
+			h.done.Store(true)
+			h.send(used, true)
+		}
+	}
+}
 
 // send takes no context, because a request often ends by the end of its own. It waits no longer than any check.
-func (h *Hold) send(used uint64, hasCost bool) {
-	if h == nil {
-		return
-	}
+func (h *held) send(used uint64, hasCost bool) {
 	batch := acquire(1)
 	report := &batch.Calls[0].Request
 	*report = engine.Request{Domain: h.report.Domain, Descriptors: append(report.Descriptors[:0], h.report.Descriptors...)}
@@ -70,6 +88,22 @@ func (h *Hold) Ticket() string {
 		return ""
 	}
 	return h.ticket.String()
+}
+
+type holdKey struct{}
+
+// WithHold returns a context in which a handler finds h. Middleware calls it. If ctx has a hold already, the handler gets both as one.
+func WithHold(ctx context.Context, h *Hold) context.Context {
+	if h == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, holdKey{}, &Hold{held: h.held, outer: HoldFrom(ctx)})
+}
+
+// HoldFrom returns what middleware holds for the request of ctx, or nil.
+func HoldFrom(ctx context.Context) *Hold {
+	h, _ := ctx.Value(holdKey{}).(*Hold)
+	return h
 }
 
 // A HoldEvent is what a request or a report has done to a hold in the store.

@@ -82,7 +82,8 @@ func TestTheLibraryBringsNoServerWithIt(t *testing.T) {
 	unwanted := regexp.MustCompile(`/rawconn$|envoyproxy|grpc|prometheus`)
 	for path, dependencies := range list(t, `{{join .Deps " "}}`, "./pkg/...") {
 		for _, dependency := range dependencies {
-			if unwanted.MatchString(dependency) {
+			isInterceptorsOwn := path == module+"pkg/grpclimit" && strings.HasPrefix(dependency, "google.golang.org/grpc")
+			if unwanted.MatchString(dependency) && !isInterceptorsOwn {
 				t.Errorf("%s depends on %s", path, dependency)
 			}
 		}

@@ -147,9 +147,10 @@ func (w twins) take(batch ...store.Request) {
 // expire does by the test's clock what Redis does by its own, at the embedded store's grain.
 func (w twins) expire(client *goredis.Client, now time.Time, buckets []store.Bucket) {
 	for _, b := range buckets {
-		name := string(w.lua.appendKeyName(nil, &b))
-		if at, _ := client.Do(w.Context(), "pexpiretime", name).Int64(); at > 0 && at <= now.Unix()*1000 {
-			client.Del(w.Context(), name)
+		for _, name := range []string{string(w.lua.appendKeyName(nil, &b)), string(w.lua.appendHoldsKeyName(nil, &b))} {
+			if at, _ := client.Do(w.Context(), "pexpiretime", name).Int64(); at > 0 && at <= now.Unix()*1000 {
+				client.Del(w.Context(), name)
+			}
 		}
 	}
 	w.golang.Stats()

@@ -43,6 +43,7 @@ func RunOnWrapper(t *testing.T, open func(t *testing.T, now func() time.Time) st
 		"counts of 0 and 2^53":             extremeCounts,
 		"an undo does not reach a new one": undoAfterTheWindow,
 	})
+	runHolds(t, open)
 }
 
 func run(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store, checks map[string]func(world, perMinute)) {
