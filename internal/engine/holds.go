@@ -10,12 +10,13 @@ import (
 // This file is what the stages know of requests that last: how a claim comes
 // to hold something, how a report is read, and what became of each.
 
-// takeTicketOut makes a descriptor a report if it has the reserved entry.
-func (d *Descriptor) takeTicketOut() {
-	isTicket := func(e rules.Entry) bool { return e.Key == rules.TicketKey }
-	if i := slices.IndexFunc(d.Entries, isTicket); i >= 0 {
-		d.Report, d.Ticket = true, parseTicket(d.Entries[i].Value)
-		d.Entries = slices.DeleteFunc(slices.Clone(d.Entries), isTicket) // the entries are the caller's
+// readTicket makes a descriptor a report if it has the reserved entry.
+func (d *Descriptor) readTicket() {
+	for i := range d.Entries {
+		if e := &d.Entries[i]; e.Key == rules.TicketKey {
+			d.Report, d.Ticket = true, parseTicket(e.Value)
+			return
+		}
 	}
 }
 

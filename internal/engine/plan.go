@@ -53,7 +53,7 @@ func (p *planner) plan(call *Call, translator Translator) {
 	listing := rules.Unlisted
 	for i := range req.Descriptors {
 		descriptor := &req.Descriptors[i]
-		descriptor.takeTicketOut()
+		descriptor.readTicket()
 		verdict.Statuses[i].Report = descriptor.Report
 		verdict.Report = descriptor.Report && (i == 0 || verdict.Report)
 		switch {

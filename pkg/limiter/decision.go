@@ -60,7 +60,7 @@ type Status struct {
 type Outcome struct {
 	Limit      *rules.Limit
 	Descriptor int           // the index of the descriptor that met it
-	Depth      int           // how many of that descriptor's entries, less any reserved ones, lead to the limit
+	Depth      int           // how many of that descriptor's entries lead to the limit
 	Key        store.Key     // of its bucket
 	Cost       int64         // negative for a refund; of a report on an estimate, what was used less the estimate
 	Spent      int64         // in the bucket, which may be more than its capacity

@@ -28,7 +28,7 @@ const (
 //
 // Deprecated: exported only for Weir's own packages.
 type Match struct {
-	Entries   []Entry  // with their values normalised, and the tier inserted
+	Entries   []Entry  // with their values normalised, the tier inserted, and the reserved ones taken out
 	Listing   Listing  // a descriptor that is on a list meets no limits
 	Limits    []Met    // shallowest first
 	Unlimited int      // the depth of the deepest `unlimited: true` that was met, or 0
@@ -39,6 +39,9 @@ type Match struct {
 	tierDepth int       // the depth of the inserted tier entry, or 0 if there is none
 	costDepth int       // the depth of the node that set Cost
 	best      []winners // under hierarchical matching, best[i] holds the winners for Entries[i]
+
+	reservedAt []int   // the places of the caller's reserved entries
+	unreserved []Entry // memory for the others
 }
 
 // A Met is a limit that a descriptor meets.
@@ -57,7 +60,7 @@ type winners struct{ enforced, shadow *Node }
 //
 // Deprecated: exported only for Weir's own packages.
 func (d *Domain) Match(entries []Entry, m *Match) {
-	m.prepare(d, entries)
+	m.prepare(d, m.withoutReserved(entries))
 	if m.Listing == Unlisted {
 		m.MeetLimits()
 	}
@@ -88,12 +91,18 @@ func (m *Match) MeetLimits() {
 }
 
 // GivenDepth returns how many of the caller's entries lead to met. Unlike
-// met.Depth, it does not count an inserted tier.
+// met.Depth, it does not count an inserted tier, and counts the reserved entries on the way.
 func (m *Match) GivenDepth(met Met) int {
-	if m.tierDepth > 0 && met.Depth >= m.tierDepth {
-		return met.Depth - 1
+	depth := met.Depth
+	if m.tierDepth > 0 && depth >= m.tierDepth {
+		depth--
 	}
-	return met.Depth
+	for _, at := range m.reservedAt {
+		if at < depth {
+			depth++
+		}
+	}
+	return depth
 }
 
 // screen returns the entry with its value normalised, and notes in m.Listing

@@ -8,9 +8,6 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
 
-// TicketKey is the reserved entry that makes a descriptor a report on a request that has ended.
-const TicketKey = "weir.ticket"
-
 // DefaultMaxHold is how long a hold lasts without a report, unless its limit says otherwise.
 const DefaultMaxHold = 5 * time.Minute
 

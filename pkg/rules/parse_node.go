@@ -42,6 +42,9 @@ func (p *parser) readNode(d *Domain, parent *Node, m mapping) *Node {
 	before := len(p.problems)
 	n := &Node{Position: p.position(m.node), parent: parent, depth: 1}
 	n.Key = p.requiredWord(m, "key", "name the descriptor entry that this rule is for")
+	if IsReserved(n.Key) {
+		p.warn(m.get("key").value, quoted(n.Key)+" is taken out before matching, so this rule is never met", "remove the rule, and keep the entry in Envoy's descriptor")
+	}
 	if pattern.IsGlob(n.Key) {
 		n.keyGlob = pattern.NewGlob(n.Key)
 	}

@@ -32,6 +32,7 @@ type Step struct {
 func (d *Domain) Trace(entries []Entry) *Trace {
 	t := &Trace{}
 	d.Match(entries, &t.Match)
+	entries = t.withoutReserved(entries)
 	sent := entries
 	if t.tierDepth > 0 {
 		sent = slices.Insert(slices.Clone(entries), t.tierDepth-1, t.Entries[t.tierDepth-1])
