@@ -25,8 +25,11 @@ func Path(nodes ...*rules.Node) string {
 	return strings.Join(steps, ", ")
 }
 
-// Rate writes a limit's rate as a rule file would.
+// Rate writes a limit's rate as a rule file would, or a concurrent limit's slots: "3 at once".
 func Rate(l *rules.Limit) string {
+	if l.Algorithm == bucket.Concurrent {
+		return strconv.FormatInt(l.Capacity(), 10) + " at once"
+	}
 	isEndless := l.Count != math.Round(l.Count*1e6)/1e6
 	if isEndless || len(l.Overrides) > 0 && l.Count < 1 {
 		l = inWholeNumbers(l)
@@ -40,7 +43,7 @@ func Rate(l *rules.Limit) string {
 	case l.Align == bucket.Calendar && l.Period > bucket.Month:
 		period = fmt.Sprintf("%d months", l.Period/bucket.Month)
 	default:
-		period = span(l.Period)
+		period = Duration(l.Period)
 	}
 	return strconv.FormatFloat(l.Count, 'f', -1, 64) + "/" + period
 }
@@ -58,15 +61,27 @@ func inWholeNumbers(l *rules.Limit) *rules.Limit {
 	return l
 }
 
+// Hold says what Rate leaves out of a limit that holds: "max_hold 5m", or "settled, max_hold 5m". It is empty for any other.
+func Hold(l *rules.Limit) string {
+	switch {
+	case l.Settled:
+		return "settled, max_hold " + Duration(l.MaxHold())
+	case l.Holds():
+		return "max_hold " + Duration(l.MaxHold())
+	}
+	return ""
+}
+
 // Penalty writes a penalty as a rule file would, and nothing for nil.
 func Penalty(p *rules.Penalty) string {
 	if p == nil {
 		return ""
 	}
-	return fmt.Sprintf("{after: %d, within: %s, ban: %s, max_ban: %s}", p.After, span(p.Within), span(p.Ban), span(p.MaxBan))
+	return fmt.Sprintf("{after: %d, within: %s, ban: %s, max_ban: %s}", p.After, Duration(p.Within), Duration(p.Ban), Duration(p.MaxBan))
 }
 
-func span(d time.Duration) string {
+// Duration writes a length of time as a rule file would: "5m", "7d".
+func Duration(d time.Duration) string {
 	switch {
 	case d%bucket.Day == 0:
 		return fmt.Sprintf("%dd", d/bucket.Day)
