@@ -27,6 +27,9 @@ A PATH is a test file, or a folder to search for *_test.yaml. The default is
         - send: api_key=k1
           expect: allowed
 
+For a limit that holds, add "keep: NAME" to a send. A later step "close: NAME"
+ends those requests, and its "used: N" says what each has used.
+
 Exit codes: 0 all passed, 1 a test failed, 2 the tests could not run.`,
 	}
 	flags := cmd.Flags()

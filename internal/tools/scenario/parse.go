@@ -93,6 +93,7 @@ func (p *parser) test(n *yaml.Node, t test) test {
 	}
 	t.position = p.position(n)
 	p.setting(f, &t)
+	p.kept = map[string]int{}
 	for _, item := range p.items(n, f["steps"], "steps") {
 		t.steps = append(t.steps, p.step(item))
 	}
@@ -103,7 +104,7 @@ func (p *parser) test(n *yaml.Node, t test) test {
 }
 
 func (p *parser) step(n *yaml.Node) step {
-	f := p.fields(n, "a step", "send", "times", "cost", "refund", "override", "expect", "advance")
+	f := p.fields(n, "a step", "send", "times", "cost", "refund", "override", "keep", "expect", "advance", "close", "used")
 	s := step{times: 1}
 	switch {
 	case f == nil:
@@ -113,9 +114,13 @@ func (p *parser) step(n *yaml.Node) step {
 	case f["advance"] != nil:
 		p.fail(f["advance"], "`advance` must be a step of its own")
 		return s
+	case f["close"] != nil:
+		return step{closing: p.closing(f)}
 	case f["send"] == nil:
-		p.fail(n, "a step needs `send` or `advance`")
+		p.fail(n, "a step needs `send`, `advance` or `close`")
 		return s
+	case f["used"] != nil:
+		p.fail(f["used"], "`used` belongs in a later step with `close`; give this one a name with `keep`")
 	}
 	items := []*yaml.Node{f["send"]}
 	if f["send"].Kind == yaml.SequenceNode {
@@ -127,6 +132,9 @@ func (p *parser) step(n *yaml.Node) step {
 	}
 	if f["times"] != nil {
 		s.times = p.number(f["times"], "times", 1, maxTimes)
+	}
+	if f["keep"] != nil {
+		s.keep = p.keep(f["keep"], s)
 	}
 	if f["expect"] != nil {
 		s.expect = p.expectations(f["expect"], s.times)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,13 +33,28 @@ func (t test) run(set *rules.Set, dialect *envoy.Dialect) ([]Failure, error) {
 	l := limiter.New(memory.New(memory.Options{Now: func() time.Time { return now }}))
 	defer l.Close()
 	l.SetRules(set)
+	open := openRequests{}
+	var seen tally
 	for _, s := range t.steps {
 		now = now.Add(s.advance)
+		if s.closing != nil {
+			if failure := open.close(l, s.closing); failure != nil {
+				failure.LastAnswer = seen.lastAnswer()
+				return []Failure{*failure}, nil
+			}
+		}
+		if s.times == 0 {
+			continue
+		}
 		req := &limiter.Request{Domain: domain, Descriptors: s.descriptors}
-		var seen tally
+		seen = tally{}
 		for range s.times {
 			l.CheckInto(context.Background(), req, &seen.last)
-			seen.count(envoy.Refuses(dialect, &seen.last))
+			refused := envoy.Refuses(dialect, &seen.last)
+			seen.count(refused)
+			if s.keep != "" && !refused {
+				open[s.keep] = append(open[s.keep], openRequest{req, seen.last.Hold.Ticket()})
+			}
 		}
 		if len(s.expect) == 0 {
 			continue
@@ -97,6 +113,7 @@ func (t *tally) facts() map[string]string {
 		facts["limit"], facts["remaining"] = o.Limit.Label, strconv.FormatInt(o.Remaining, 10)
 	}
 	addReplyFacts(facts, t.reply)
+	facts["code"] = cmp.Or(facts[bodyFact+".error.code"], none)
 	// The header is what clients go by, rounding included.
 	if wait, err := time.ParseDuration(facts[headerPrefix+"retry-after"] + "s"); err == nil {
 		facts["retry_after"] = wait.String()

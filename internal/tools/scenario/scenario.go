@@ -26,11 +26,13 @@ type test struct {
 	steps    []step
 }
 
-// A step advances the clock, or else sends a request some times.
+// A step advances the clock, closes earlier requests, or else sends a request some times.
 type step struct {
 	advance     time.Duration
+	closing     *closing
 	descriptors []limiter.Descriptor
 	times       uint64
+	keep        string // the name of the requests that are allowed, if any
 	expect      []expectation
 }
 

@@ -21,6 +21,7 @@ type parser struct {
 	file     string
 	problems rules.Problems
 	budget   yamldoc.Budget
+	kept     map[string]int // the names that the current test has kept so far, with how many descriptors their requests have
 }
 
 func (p *parser) position(n *yaml.Node) rules.Position {
