@@ -87,7 +87,13 @@ func (g *grammar) explain(in section, key string) (msg, hint string) {
 	if in == topSection && strings.HasPrefix(key, "x-") {
 		return msg, "an `x-` key is only for defining anchors"
 	}
+	if in == limitSection && key == "settled" {
+		return msg, "write `charge: settled`"
+	}
 	if spelling.Nearest(key, g[in].keys) == "" {
+		if in == limitSection && meansConcurrent(key) {
+			return msg, concurrentHint
+		}
 		firstWord, _, _ := strings.Cut(key, "_")
 		for _, word := range []string{key, firstWord} {
 			for _, s := range others {

@@ -1,9 +1,11 @@
 package rules
 
 import (
-	"cmp"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/quantity"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -65,9 +67,32 @@ func (p *parser) readCharge(d *Domain, l *Limit, m mapping) {
 
 func (p *parser) readMaxHold(m mapping) time.Duration {
 	f := m.get("max_hold")
-	maxHold := cmp.Or(p.duration(f), DefaultMaxHold)
-	if maxHold > longestHold {
-		p.fail(f.value, "`max_hold` may be 7 days at most", "give the time that the longest request takes, such as `10m`")
+	text, ok := p.text(f)
+	if !ok {
+		return DefaultMaxHold
+	}
+	maxHold, _, bad := quantity.ParsePeriod(strings.TrimSpace(text))
+	if bad != nil || maxHold > longestHold {
+		p.fail(f.value, "`max_hold` must be a time from 1ms to 7 days, with its unit", "give the time that the longest request takes, such as `30s` or `10m`")
 	}
 	return maxHold
+}
+
+const concurrentHint = "to limit requests in flight, write `rate_limit: {concurrent: 3}`, with no rate or algorithm"
+
+// meansConcurrent reports whether a text that is wrong in its place, such as the rate `3 at once`, asks for a concurrent limit.
+func meansConcurrent(text string) bool {
+	text = strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(text))
+	return slices.ContainsFunc([]string{"concurren", "at once", "in flight", "inflight", "parallel"}, func(word string) bool { return strings.Contains(text, word) })
+}
+
+// refuseMiswrittenConcurrent reports whether the limit asks for slots under a key of a rate. Its other mistakes would only be echoes.
+func (p *parser) refuseMiswrittenConcurrent(m mapping) bool {
+	for _, name := range []string{"rate", "algorithm", "unit"} {
+		if f := m.get(name); f.present() && meansConcurrent(f.value.Value) {
+			p.fail(f.value, quoted(f.value.Value)+" is no "+name, concurrentHint)
+			return true
+		}
+	}
+	return false
 }

@@ -47,7 +47,7 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 	}
 	if m.get("concurrent").present() {
 		p.readConcurrent(&l, m)
-	} else {
+	} else if !p.refuseMiswrittenConcurrent(m) {
 		p.readRateLimit(d, &l, m, before)
 	}
 	if len(p.problems) == before {
@@ -178,7 +178,11 @@ func (p *parser) addLimit(n *Node, l *Limit, at *yaml.Node) {
 	}
 	for _, other := range n.Limits {
 		if l.sharesBucket(other) {
-			p.conflict(at, "the limit would share a bucket with the one at "+other.Position.String(), "remove one, or give them different periods or algorithms")
+			hint := "remove one, or give them different periods or algorithms"
+			if l.Algorithm == bucket.Concurrent {
+				hint = "keep the lower `concurrent`, since both count the same requests"
+			}
+			p.conflict(at, "the limit would share a bucket with the one at "+other.Position.String(), hint)
 			return
 		}
 	}
