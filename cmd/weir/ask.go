@@ -27,6 +27,9 @@ func newAskCommand() *cobra.Command {
 Each argument is one descriptor of the request. The request is real and spends
 from its buckets; --cost 0 looks without spending.
 
+A request that holds a slot or an estimate gets a ticket. To end it, ask again
+with the entry weir.ticket=TICKET, and with what it has used as --cost, if known.
+
 Exit codes: 0 allowed, 1 refused, 2 no answer.`,
 		Example:           `  weir ask --domain api --cost 0 'api_key=k1, endpoint=/search'`,
 		ValidArgsFunction: completeKeys,
@@ -53,7 +56,9 @@ Exit codes: 0 allowed, 1 refused, 2 no answer.`,
 		}
 		for i := range req.Descriptors {
 			d := &req.Descriptors[i]
-			d.Cost, d.HasCost, d.Refund = *cost, true, *refund
+			d.Cost, d.Refund = *cost, *refund
+			// The default cost would replace a report's estimate with 1.
+			d.HasCost = flags.Changed("cost") || !descriptor.IsReport(d.Entries)
 		}
 		secure, err := security.config(*address)
 		if err != nil {

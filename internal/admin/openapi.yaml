@@ -900,6 +900,7 @@ components:
         matched: {type: boolean, description: "a list decides, or every descriptor meets a rule"}
         allowed: {type: boolean}
         reason: {type: string}
+        holds: {type: boolean, description: it keeps a slot or an estimate until its report}
         why: {type: string, description: for an unknown domain}
         descriptors: {type: array, items: {$ref: "#/components/schemas/ExplainedDescriptor"}}
     ExplainedDescriptor:
@@ -909,6 +910,7 @@ components:
       properties:
         sent: {type: string}
         seen: {type: string, description: "after `keys` and `tiers`"}
+        report: {type: boolean, description: "it has the entry weir.ticket, and limits are those that it touches"}
         list: {$ref: "#/components/schemas/ExplainedRule"}
         tier: {$ref: "#/components/schemas/ExplainedRule", description: the default tier has no position}
         nodes: {type: array, items: {$ref: "#/components/schemas/ExplainedNode"}}
@@ -942,11 +944,13 @@ components:
         name: {type: string}
         position: {type: string}
         count: {type: number}
-        period_seconds: {type: number}
+        period_seconds: {type: number, description: 0 for a concurrent limit}
         capacity: {type: integer}
         algorithm: {type: string}
         shadow: {type: boolean}
         charge_always: {type: boolean}
+        settled: {type: boolean}
+        max_hold_seconds: {type: number}
         strict: {type: boolean}
         global: {type: boolean}
         on_failure: {type: string}

@@ -56,7 +56,11 @@ func writeLimits(w io.Writer, above string, nodes []*rules.Node) {
 	for _, n := range nodes {
 		path := above + "." + nodeID(n)
 		for _, l := range n.Limits {
-			fmt.Fprintf(w, line, path, unitName(l.Period), l.Count, l.Shadow, n.QuotaMode)
+			if l.Algorithm == bucket.Concurrent {
+				fmt.Fprintf(w, "%s: concurrent=%d, shadow_mode: %t, quota_mode: %t\n", path, l.Capacity(), l.Shadow, n.QuotaMode)
+			} else {
+				fmt.Fprintf(w, line, path, unitName(l.Period), l.Count, l.Shadow, n.QuotaMode)
+			}
 		}
 		if n.Unlimited != nil {
 			fmt.Fprintf(w, line, path, "UNKNOWN", 0.0, n.Unlimited.Shadow, n.QuotaMode)

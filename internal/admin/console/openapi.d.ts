@@ -175,6 +175,7 @@ export interface ExplainedDescriptor {
   matched: boolean;
   nearest?: ExplainedRule;
   nodes: ExplainedNode[];
+  report?: boolean;
   seen: string;
   sent: string;
   tier?: ExplainedRule;
@@ -186,11 +187,13 @@ export interface ExplainedLimit {
   charge_always: boolean;
   count: number;
   global: boolean;
+  max_hold_seconds?: number;
   name: string;
   on_failure: string;
   penalty?: string;
   period_seconds: number;
   position?: string;
+  settled?: boolean;
   shadow: boolean;
   strict: boolean;
 }
@@ -208,6 +211,7 @@ export interface Explanation {
   allowed: boolean;
   descriptors: ExplainedDescriptor[];
   domain: string;
+  holds?: boolean;
   matched: boolean;
   matching?: string;
   reason: string;

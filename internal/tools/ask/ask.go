@@ -23,7 +23,7 @@ import (
 )
 
 // Send asks the service at HOST:PORT or unix:///path, in cleartext if secure is nil.
-// Each descriptor carries its own cost.
+// A descriptor carries its own cost, if it has one.
 func Send(ctx context.Context, address string, secure *tls.Config, req limiter.Request) (*Answer, error) {
 	call, err := encode(req)
 	if err != nil {
@@ -55,7 +55,10 @@ func Send(ctx context.Context, address string, secure *tls.Config, req limiter.R
 func encode(req limiter.Request) (*rls.RateLimitRequest, error) {
 	call := &rls.RateLimitRequest{Domain: req.Domain}
 	for _, d := range req.Descriptors {
-		out := &common.RateLimitDescriptor{HitsAddend: wrapperspb.UInt64(d.Cost), IsNegativeHits: d.Refund}
+		out := &common.RateLimitDescriptor{IsNegativeHits: d.Refund}
+		if d.HasCost {
+			out.HitsAddend = wrapperspb.UInt64(d.Cost)
+		}
 		for _, e := range d.Entries {
 			if !utf8.ValidString(e.Key) || !utf8.ValidString(e.Value) {
 				return nil, errors.New("only UTF-8 can be sent; weir explain and weir test take any bytes")

@@ -14,6 +14,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/text/address"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
 	"github.com/weir-ratelimit/weir/internal/text/ruletext"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 	"github.com/weir-ratelimit/weir/pkg/store/memory"
@@ -27,14 +28,16 @@ type Explanation struct {
 	Allowed     bool         `json:"allowed"`
 	ShadowMode  bool         `json:"shadow_mode,omitempty"` // the server allows every request
 	Reason      string       `json:"reason"`
-	Why         string       `json:"why,omitempty"` // for an unknown domain
+	Holds       bool         `json:"holds,omitempty"` // it keeps a slot or an estimate until its report
+	Why         string       `json:"why,omitempty"`   // for an unknown domain
 	Descriptors []Descriptor `json:"descriptors"`
 }
 
 // A Descriptor is what one descriptor of the request meets.
 type Descriptor struct {
 	Sent    string   `json:"sent"`
-	Seen    string   `json:"seen"` // after `keys` and `tiers`
+	Seen    string   `json:"seen"`             // after `keys` and `tiers`
+	Report  bool     `json:"report,omitempty"` // it has the entry weir.ticket, and Limits are those that it touches
 	List    *Rule    `json:"list,omitempty"`
 	Tier    *Rule    `json:"tier,omitempty"` // the default tier has no position
 	Nodes   []Node   `json:"nodes"`
@@ -62,16 +65,18 @@ type Node struct {
 // A Limit applies to the descriptor.
 type Limit struct {
 	Rule
-	Count         float64 `json:"count"`
-	PeriodSeconds float64 `json:"period_seconds"`
-	Capacity      int64   `json:"capacity"`
-	Algorithm     string  `json:"algorithm"`
-	Shadow        bool    `json:"shadow"`
-	ChargeAlways  bool    `json:"charge_always"`
-	Strict        bool    `json:"strict"`
-	Global        bool    `json:"global"`
-	OnFailure     string  `json:"on_failure"`
-	Penalty       string  `json:"penalty,omitempty"`
+	Count          float64 `json:"count"`
+	PeriodSeconds  float64 `json:"period_seconds"` // 0 for a concurrent limit
+	Capacity       int64   `json:"capacity"`
+	Algorithm      string  `json:"algorithm"`
+	Shadow         bool    `json:"shadow"`
+	ChargeAlways   bool    `json:"charge_always"`
+	Settled        bool    `json:"settled,omitempty"`
+	MaxHoldSeconds float64 `json:"max_hold_seconds,omitempty"`
+	Strict         bool    `json:"strict"`
+	Global         bool    `json:"global"`
+	OnFailure      string  `json:"on_failure"`
+	Penalty        string  `json:"penalty,omitempty"`
 }
 
 // An Explainer has the settings of explanations. The zero Explainer is for someone who can read the rule files.
@@ -86,9 +91,13 @@ func (x Explainer) Request(ctx context.Context, set *rules.Set, req limiter.Requ
 	l := limiter.New(memory.New(memory.Options{}))
 	defer l.Close()
 	l.SetRules(set)
-	d := l.Check(ctx, req)
+	d := l.Check(ctx, withFullReports(ctx, l, req))
 	e := &Explanation{Domain: req.Domain, Allowed: !envoy.Refuses(x.Dialect, &d), Reason: d.Reason.String(), Descriptors: []Descriptor{}}
 	e.ShadowMode = x.Dialect != nil && x.Dialect.Shadow
+	e.Holds = d.Hold != nil
+	if d.Report {
+		e.Reason = reportReason
+	}
 	if d.Domain == nil {
 		e.Why = whyUnknown(set, req.Domain)
 		return e
@@ -108,7 +117,7 @@ func (x Explainer) describe(d *limiter.Decision, index int, sent limiter.Descrip
 	t := d.Domain.Trace(sent.Entries)
 	out := Descriptor{
 		Sent: descriptor.Format(sent.Entries), Seen: descriptor.Format(t.Entries),
-		Nodes: []Node{}, Limits: []Limit{}, Cost: t.Cost, Matched: !d.Statuses[index].Unmatched,
+		Nodes: []Node{}, Limits: []Limit{}, Cost: t.Cost, Matched: !d.Statuses[index].Unmatched, Report: d.Statuses[index].Report,
 	}
 	for _, e := range sent.Entries {
 		if d.Domain.LacksAddress(e) {
@@ -127,14 +136,14 @@ func (x Explainer) describe(d *limiter.Decision, index int, sent limiter.Descrip
 			applied, out.Limits = append(applied, o.Limit), append(out.Limits, limitOf(o.Limit))
 		}
 	}
-	listed := d.Reason == limiter.Whitelisted || d.Reason == limiter.Blacklisted
+	listed := !out.Report && (d.Reason == limiter.Whitelisted || d.Reason == limiter.Blacklisted)
 	if !listed {
 		for _, step := range t.Steps {
-			out.Nodes = append(out.Nodes, Node{x.ruleOf(step.Node, t.Entries), step.Depth, outcome(d.Domain, t, step, applied)})
+			out.Nodes = append(out.Nodes, Node{x.ruleOf(step.Node, t.Entries), step.Depth, outcome(d.Domain, t, step, applied, out.Report)})
 		}
 	}
 	switch {
-	case t.Listed != nil:
+	case t.Listed != nil && !out.Report:
 		out.List = &Rule{"whitelist", placeOf(t.Listed)}
 		if t.Listing == rules.Blacklisted {
 			out.List.Name = "blacklist"
@@ -146,6 +155,8 @@ func (x Explainer) describe(d *limiter.Decision, index int, sent limiter.Descrip
 		out.Why, out.Nearest = x.whyUnmatched(d.Domain, t)
 	case d.Statuses[index].Unlimited:
 		out.Why = "it meets `unlimited: true`"
+	case len(applied) == 0 && out.Report:
+		out.Why = "a report touches only limits with `concurrent`, `charge: settled` or `charge: always`"
 	case len(applied) == 0:
 		out.Why = "another rule `replaces` every limit that it meets"
 	}
@@ -182,6 +193,10 @@ func limitOf(l *rules.Limit) Limit {
 		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways,
 		Strict: l.Strict, Global: l.Global, OnFailure: l.OnFailure.String(), Penalty: ruletext.Penalty(l.Penalty),
 	}
+	out.Settled, out.MaxHoldSeconds = l.Settled, l.MaxHold().Seconds()
+	if l.Algorithm == bucket.Concurrent {
+		out.PeriodSeconds = 0
+	}
 	if l.Position.Line > 0 { // an override may have none
 		out.Position = l.Position.String()
 	}
@@ -191,7 +206,7 @@ func limitOf(l *rules.Limit) Limit {
 func hasLimit(n *rules.Node) bool { return len(n.Limits) > 0 || n.Unlimited != nil }
 
 // outcome says what became of a node that accepted its entry.
-func outcome(d *rules.Domain, t *rules.Trace, step rules.Step, applied []*rules.Limit) string {
+func outcome(d *rules.Domain, t *rules.Trace, step rules.Step, applied []*rules.Limit, isReport bool) string {
 	n := step.Node
 	// A run-time override changes a copy of the node's limit, which still applies.
 	owns := func(l *rules.Limit) bool {
@@ -205,6 +220,9 @@ func outcome(d *rules.Domain, t *rules.Trace, step rules.Step, applied []*rules.
 	case slices.ContainsFunc(applied, owns):
 		return "applies"
 	case slices.ContainsFunc(t.Limits, func(met rules.Met) bool { return owns(met.Limit) }):
+		if isReport {
+			return "the report leaves it alone"
+		}
 		return "switched off by `replaces` or an override"
 	case !d.Hierarchical && step.Depth < len(t.Entries):
 		return "does not count: it is not the last entry's"

@@ -28,6 +28,12 @@ tiers: {from: api_key, default: free, members: {pro: [secret-5, pro_*]}}
 descriptors:
   - {key: tier, descriptors: [{key: api_key, rate_limit: {unlimited: true}}]}
   - {key: tier, value: pro, descriptors: [{key: api_key, cost: 2, rate_limit: 5/second}]}
+---
+domain: holds
+blacklist: {k: [mallory]}
+descriptors:
+  - {key: k, rate_limit: [{concurrent: 3}, {rate: 9/day, charge: settled, max_hold: 1m}, {rate: 8/hour, charge: always}, 7/minute]}
+  - {key: plain, rate_limit: 1/second}
 `
 
 func TestRequest(t *testing.T) {
@@ -51,6 +57,11 @@ func TestRequest(t *testing.T) {
 		{"exact", "team=x", false, []string{"nearest   team=... (r:10:5)"}},
 		{"tree", "api_key=pro_1", true, []string{"pro (r:15:65)", "displaced by a better match", "cost      2"}},
 		{"tree", "api_key=k", true, []string{"free (the default)", "): unlimited"}},
+		{"holds", "k=a", true, []string{"): 3 at once, max_hold 5m\n", "9/day, token_bucket, settled, max_hold 1m\n", "7/minute", "it holds until its report"}},
+		{"holds", "k=a, weir.ticket=T", true, []string{"seen as   k=a\n", "frees its slot", "replaces its estimate", "charges its cost", "allowed (report)"}},
+		{"holds", "weir.ticket=T, k=mallory", true, []string{"frees its slot", "allowed (report)"}},
+		{"holds", "plain=a, weir.ticket=T", true, []string{"the report leaves it alone", "a report touches only"}},
+		{"holds", "plan=a, weir.ticket=T", false, []string{"did you mean plain?"}},
 		{"tree", "apikey=k", false, []string{"did you mean api_key?"}},
 	} {
 		req := limiter.Request{Domain: c.domain}

@@ -28,6 +28,9 @@ func (e *Explanation) String() string {
 		verdict = "allowed"
 	}
 	fmt.Fprintf(&b, "\nwith full buckets: %s (%s)\n", verdict, e.Reason)
+	if e.Holds {
+		fmt.Fprintf(&b, "it holds until its report comes: the same entries, with its ticket as %s\n", rules.TicketKey)
+	}
 	if e.ShadowMode {
 		b.WriteString("SHADOW_MODE is on, so no request is refused\n")
 	}
@@ -37,6 +40,9 @@ func (e *Explanation) String() string {
 func (d *Descriptor) write(b *strings.Builder) {
 	line := func(label string, text any) { fmt.Fprintf(b, "  %-9s %v\n", label, text) }
 	fmt.Fprintf(b, "\n%s\n", d.Sent)
+	if d.Report {
+		line("report", "ends the request that got this ticket, and is never refused")
+	}
 	if d.Tier != nil && d.Tier.Position == "" {
 		line("tier", d.Tier.Name+" (the default)")
 	} else if d.Tier != nil {
@@ -56,6 +62,9 @@ func (d *Descriptor) write(b *strings.Builder) {
 	}
 	for _, l := range d.Limits {
 		line("limit", l.text()+": "+l.terms())
+		if d.Report {
+			line("", l.effectOfReport())
+		}
 	}
 	if d.Cost != 1 && len(d.Limits) > 0 {
 		line("cost", d.Cost)
@@ -75,14 +84,31 @@ func (r Rule) text() string {
 	return r.Name + " (" + r.Position + ")"
 }
 
+func (l Limit) countsSlots() bool { return l.Algorithm == bucket.Concurrent.String() }
+
+// asRule has as much of the limit as package ruletext puts into words.
+func (l Limit) asRule() *rules.Limit {
+	length := func(seconds float64) time.Duration { return time.Duration(math.Round(seconds*1000)) * time.Millisecond }
+	if l.countsSlots() {
+		return &rules.Limit{Limit: bucket.Limit{Algorithm: bucket.Concurrent, Count: l.Count, Period: length(l.MaxHoldSeconds)}}
+	}
+	return &rules.Limit{Limit: bucket.Limit{Count: l.Count, Period: length(l.PeriodSeconds)}, Settled: l.Settled, SettleWithin: length(l.MaxHoldSeconds)}
+}
+
 func (l Limit) terms() string {
-	period := time.Duration(math.Round(l.PeriodSeconds*1000)) * time.Millisecond
-	terms := ruletext.Rate(&rules.Limit{Limit: bucket.Limit{Count: l.Count, Period: period}}) + ", " + l.Algorithm
+	rule := l.asRule()
+	terms := ruletext.Rate(rule)
+	if !l.countsSlots() {
+		terms += ", " + l.Algorithm
+	}
 	if float64(l.Capacity) != l.Count {
 		terms += fmt.Sprintf(", burst %d", l.Capacity)
 	}
 	if l.ChargeAlways {
 		terms += ", always charged"
+	}
+	if rule.Holds() {
+		terms += ", " + ruletext.Hold(rule)
 	}
 	if l.Global {
 		terms += ", global"

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir-ratelimit/weir/internal/text/ruletext"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -82,7 +83,8 @@ func example(path []*rules.Node, tier string) []rules.Entry {
 }
 
 func (r *report) checkCost(l *rules.Limit, priced *rules.Node) {
-	if l.Count > 0 && l.Capacity() < priced.Cost {
+	takesOneSlot := l.Algorithm == bucket.Concurrent // whatever the cost
+	if !takesOneSlot && l.Count > 0 && l.Capacity() < priced.Cost {
 		r.warn("cost-above-burst", l.Position, "raise the limit or its burst, or lower the cost",
 			"the limit holds at most %d, so a request that costs %d (%s) never fits", l.Capacity(), priced.Cost, priced.Position)
 	}

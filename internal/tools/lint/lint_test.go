@@ -35,6 +35,9 @@ func TestRules(t *testing.T) {
 	const deep, tiers = "matching: hierarchical\n", "tiers: {from: k, default: free, members: {pro: [p*]}}\n"
 	const paths = "keys: {k: {normalize: path}}\n"
 	for _, c := range []struct{ name, rules, want string }{
+		{"a cost above the slots", "descriptors: [{key: k, cost: 9, rate_limit: {concurrent: 3}}]", ""},
+		{"a cost above a settled limit", "descriptors: [{key: k, cost: 9, rate_limit: {rate: 3/s, charge: settled}}]", "cost-above-burst"},
+		{"no slots", "descriptors: [{key: k, rate_limit: {concurrent: 0}}]", "refuses-everyone"},
 		{"a template after a pattern", paths + two("value: /a/*", "value: '/a/{id}'"), "unreachable"},
 		{"a pattern after a template", paths + two("value: '/a/{id}'", "value: /a/*"), ""},
 		{"a template under another name", paths + two("value: '/a/{id}/b'", "value: '/a/{name}/b'"), "unreachable"},

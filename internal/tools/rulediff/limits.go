@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
@@ -13,9 +14,9 @@ import (
 
 func (s subject) compareLimitLists(before, after []*rules.Limit) {
 	old, removed := pair(before, after,
-		func(l *rules.Limit) []string { return mark(l.Algorithm, l.Period, l.Align, l.Shadow) },
+		func(l *rules.Limit) []string { return mark(l.Algorithm, ratePeriod(l), l.Align, l.Shadow) },
 		func(l *rules.Limit) []string { return slices.DeleteFunc([]string{l.Name}, isEmpty) },
-		func(l *rules.Limit) []string { return mark(l.Period) },
+		func(l *rules.Limit) []string { return mark(ratePeriod(l)) },
 		func(l *rules.Limit) []string { return mark(l.Shadow) },
 	)
 	for _, l := range removed {
@@ -35,19 +36,37 @@ func (s subject) compareLimitLists(before, after []*rules.Limit) {
 
 func isEmpty(text string) bool { return text == "" }
 
+func countsSlots(l *rules.Limit) bool { return l.Algorithm == bucket.Concurrent }
+
+// ratePeriod is 0 for a concurrent limit. Its Period is its max_hold, which names no bucket.
+func ratePeriod(l *rules.Limit) time.Duration {
+	if countsSlots(l) {
+		return 0
+	}
+	return l.Period
+}
+
+// needsReports is said of a limit that starts to hold, since that takes a change to Envoy's config too.
+const needsReports = "needs a report when each request ends; `weir check --envoy` tells whether Envoy sends one"
+
 func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
-	s.about(s.name, l.Position).say(kind, "%s %s", kind, phrase(
+	s = s.about(s.name, l.Position)
+	s.say(kind, "%s %s", kind, phrase(
 		ruletext.Rate(l),
 		choose(l.Count == 0, "which refuses all", ""),
-		choose(l.Algorithm != bucket.TokenBucket, l.Algorithm.String(), ""),
+		choose(l.Algorithm != bucket.TokenBucket && !countsSlots(l), l.Algorithm.String(), ""),
 		choose(l.Burst > 0, fmt.Sprint("burst ", l.Burst), ""),
 		choose(l.ChargeAlways, "always charged", ""),
+		ruletext.Hold(l),
 		choose(l.Global, "global", ""),
 		choose(l.Strict, "strict", ""),
 		choose(l.OnFailure != store.DefaultPolicy, "on failure "+l.OnFailure.String(), ""),
 		choose(l.Penalty != nil, "penalty "+ruletext.Penalty(l.Penalty), ""),
 		traits(l.Name, l.Shadow, l.Replaces),
 	))
+	if kind == Added && l.Holds() {
+		s.say(kind, needsReports)
+	}
 }
 
 func describeUnlimited(u *rules.Unlimited) string {
@@ -77,20 +96,38 @@ func direction(before, after float64) Kind {
 	return Changed
 }
 
+// rateDirection says whether b admits more than a. Slots and a rate cannot be compared.
+func rateDirection(a, b *rules.Limit) Kind {
+	switch {
+	case countsSlots(a) != countsSlots(b):
+		return Changed
+	case countsSlots(a):
+		return direction(a.Count, b.Count)
+	}
+	return direction(a.Count*b.Period.Seconds(), b.Count*a.Period.Seconds())
+}
+
+func chargeName(l *rules.Limit) string {
+	return choose(l.Settled, "settled", choose(l.ChargeAlways, "always", "allowed"))
+}
+
 // compareLimits covers every field of a limit; a test fails when one is missing.
 func (s subject) compareLimits(a, b *rules.Limit) {
-	if a.Count != b.Count || a.Period != b.Period {
-		kind := direction(a.Count*b.Period.Seconds(), b.Count*a.Period.Seconds())
+	if a.Count != b.Count || ratePeriod(a) != ratePeriod(b) {
+		kind := rateDirection(a, b)
 		s.say(kind, "%s from %s to %s%s", kind, ruletext.Rate(a), ruletext.Rate(b), choose(b.Count == 0, ", which refuses all", ""))
 	}
-	if a.Burst+b.Burst > 0 && a.Capacity() != b.Capacity() {
+	bothRates := !countsSlots(a) && !countsSlots(b)
+	if bothRates && a.Burst+b.Burst > 0 && a.Capacity() != b.Capacity() {
 		kind := direction(float64(a.Capacity()), float64(b.Capacity()))
 		s.say(kind, "burst %s from %d to %d", kind, a.Capacity(), b.Capacity())
 	}
 	if a.Shadow != b.Shadow {
 		s.say(Changed, "%s", choose(b.Shadow, "now shadow: counted, but not enforced", "now enforced, no longer shadow"))
 	}
-	s.setting("algorithm", a.Algorithm, b.Algorithm)
+	if bothRates {
+		s.setting("algorithm", a.Algorithm, b.Algorithm)
+	}
 	if a.Algorithm == b.Algorithm {
 		s.setting("align", a.Align, b.Align)
 	}
@@ -99,7 +136,12 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	}
 	s.setting("name", a.Name, b.Name)
 	s.setting("replaces", names(a.Replaces), names(b.Replaces))
-	s.setting("charge", choose(a.ChargeAlways, "always", "allowed"), choose(b.ChargeAlways, "always", "allowed"))
+	s.setting("charge", chargeName(a), chargeName(b))
+	if a.Holds() == b.Holds() {
+		s.setting("max_hold", ruletext.Duration(a.MaxHold()), ruletext.Duration(b.MaxHold()))
+	} else if b.Holds() {
+		s.say(Changed, needsReports)
+	}
 	if a.Spared != b.Spared && a.ChargeAlways == b.ChargeAlways {
 		s.say(Changed, "%s charged when only other limits refuse", choose(b.Spared, "no longer", "now also"))
 	}
@@ -111,7 +153,7 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 		s.say(Changed, "message changed")
 	}
 	if why := phrase(
-		choose(a.Period != b.Period, "period", ""),
+		choose(bothRates && a.Period != b.Period, "period", ""),
 		choose(a.Algorithm != b.Algorithm, "algorithm", ""),
 		choose(a.Algorithm == b.Algorithm && a.Align != b.Align, "alignment", ""),
 		choose(a.Shadow != b.Shadow, "shadow mode", ""),
