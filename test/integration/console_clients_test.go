@@ -157,7 +157,7 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 		b.choose("Top consumers")
 		b.see(".pager", "1–25 of 3")
 		b.search(name[strings.Index(name, "#"):])
-		b.seeCard("Top consumers", "Client Allowed "+name+` \S+ 3$`)
+		b.seeCard("Top consumers", "Client Allowed "+name+" 3$")
 		b.choose("Recent refusals") // the search goes along
 		b.seeCard("Recent refusals", "Replica( "+name+`, endpoint=/export \S+ over limit export \S+)+$`)
 	})

@@ -55,7 +55,7 @@ func TestConsoleCountsTrafficThroughEnvoy(t *testing.T) {
 	}
 	weir := stacks[0].weir
 	b := openBrowser(t, weir.AdminURL)
-	b.seeCard("Top consumers", `Last \d+ s Client Allowed api_key=stea\S+ per-key 12 api_key=mode\S+ per-key 8 api_key=hamm\S+ export 2$`)
+	b.seeCard("Top consumers", `Last \d+ s Client Allowed api_key=stea\S+ 12 api_key=mode\S+ 8 api_key=hamm\S+ 2$`)
 	b.seeCard("Allowed per second", `24 in the last \d+ s$`)
 	b.seeCard("Refused per second", `28 in the last \d+ s$`)
 	b.seeCard("Unmatched descriptors", `Shape Seen anonymous, remote_address api 2 first [^,]+ ago$`)

@@ -25,18 +25,20 @@ import { badge, code, table, twoLines, usage, when } from "./parts.js";
 
 /** @type {Record<string, Column<Usage>>} */
 const column = {
-  client: { head: "Client", cell: (row) => twoLines(clientLink(row), row.limit) },
+  bucket: { head: "Client", cell: (row) => twoLines(clientLink(row), row.limit) },
+  // Beside a count of all of a client's requests, the name of one limit would mislead.
+  client: { head: "Client", cell: clientLink },
   allowed: { head: "Allowed", end: true, cell: (row) => count(row.allowed) },
   refused: { head: "Refused", end: true, cell: (row) => count(row.refused) },
   used: { head: "Used", end: true, cell: (row) => usage(row.utilization) },
 };
 
-/** @param {Ranking} answer @param {...Column<Usage>} numbers @returns {Rows} */
-function ranking(answer, ...numbers) {
+/** @param {Ranking} answer @param {...Column<Usage>} columns @returns {Rows} */
+function ranking(answer, ...columns) {
   return {
     ...answer,
     hint: coverage(answer),
-    table: (empty) => table(answer.rows, { key: (row) => row.ref + row.limit, empty }, [column.client, ...numbers]),
+    table: (empty) => table(answer.rows, { key: (row) => row.ref + row.limit, empty }, columns),
   };
 }
 
@@ -100,22 +102,25 @@ export const recentLists = {
   refused: {
     title: "Most refused",
     empty: "Nobody has been refused.",
-    fetch: async (window, search) => ranking(await get("/top", { by: "refused", ...window }, search), column.refused),
+    fetch: async (window, search) =>
+      ranking(await get("/top", { by: "refused", ...window }, search), column.bucket, column.refused),
   },
   closest: {
     title: "Closest to their limit",
     empty: "No bucket is in use.",
-    fetch: async (window, search) => ranking(await get("/top", { by: "closest", ...window }, search), column.used),
+    fetch: async (window, search) => ranking(await get("/top", { by: "closest", ...window }, search), column.bucket, column.used),
   },
   consumers: {
     title: "Top consumers",
     empty: "No request has met a limit.",
-    fetch: async (window, search) => ranking(await get("/top", { by: "consumed", ...window }, search), column.allowed),
+    fetch: async (window, search) =>
+      ranking(await get("/top", { by: "consumed", ...window }, search), column.client, column.allowed),
   },
   tenants: {
     title: "Tenants",
     empty: "No tenant has sent a request.",
-    fetch: async (window, search) => ranking(await get("/tenants", window, search), column.allowed, column.refused),
+    fetch: async (window, search) =>
+      ranking(await get("/tenants", window, search), column.client, column.allowed, column.refused),
   },
   refusals: { title: "Recent refusals", empty: "Nobody has been refused.", fetch: fetchRefusals },
   shadow: { title: "Shadow limits", empty: "No request has met a shadow limit.", fetch: fetchShadow },
