@@ -101,7 +101,7 @@ func TestConsoleDuringAnOutage(t *testing.T) {
 	b.see(".preview", "always refused")
 	b.press(kb.Enter)
 	b.see("dialog button[aria-busy]", "Remove")
-	b.seeText("dialog [role=alert]", `^The control store is unavailable: .*no answer came in time.*\.$`)
+	b.seeText("dialog [role=alert]", `^The control store is unavailable: .* did not answer in time.*\.$`)
 	b.choose("Cancel")
 
 	redis.Kill() // so that what follows need not wait for timeouts
@@ -109,7 +109,7 @@ func TestConsoleDuringAnOutage(t *testing.T) {
 	b.see(".trouble", "as last read")
 	b.choose("Audit log")
 	b.see("header .badge", "Not current")
-	b.see("main [role=alert]", "The control store is unavailable: nothing accepts connections at its address.")
+	b.see("main [role=alert]", "The control store is unavailable: "+redis.Addr+" refuses connections.")
 	b.see(".trouble", "Redis is failing")
 	b.visit("Rules")
 	b.seeCard("Domain api", "per-key 1000/day token bucket unknown unknown")

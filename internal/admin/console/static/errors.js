@@ -13,23 +13,8 @@ export class Refused extends Error {
   }
 }
 
-/** The start of Go's network errors, such as "read tcp 10.0.0.1:4711->10.0.0.2:6379: ". */
-const socketCall = /\b(?:dial|read|write) (?:tcp[46]?|unix)(?: \S+)?: (?:(?:connect|read|write): )?/g;
-
-/** @type {[jargon: RegExp, meaning: string][]} */
-const glossary = [
-  [/(?:timeout: )?(?:i\/o timeout|context deadline exceeded)|(?:redis: )?connection pool timeout/g, "no answer came in time"],
-  [/connection refused/g, "nothing accepts connections at its address"],
-  [/connection reset by peer|broken pipe|(?:unexpected )?\bEOF\b/g, "the connection broke"],
-  [/lookup (\S+?)(?: on \S+)?: no such host/g, "the name $1 is unknown"],
-];
-
-/** The API words its messages for the command line, and passes on those of the network. @param {string} message */
-export function sentence(message) {
-  let text = message.replace(socketCall, "");
-  for (const [jargon, meaning] of glossary) text = text.replace(jargon, meaning);
-  return ended(text.replace(/^[a-z](?=[a-z]*[ ,:])/, (letter) => letter.toUpperCase()));
-}
+/** The API words its messages for the command line. A name such as api_key keeps its case. @param {string} message */
+export const sentence = (message) => ended(message.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase()));
 
 /** Adds a full stop if the text needs one. @param {string} text */
 export const ended = (text) => (/[.?!]$/.test(text) ? text : `${text}.`);
