@@ -15,9 +15,12 @@ func newTopCommand() *cobra.Command {
 		Short:   "Show the clients that spend most, are refused most, or are closest to their limit",
 		Example: "  weir top --by refused --refs",
 	}).withDomainFilter().withRows(20).withRefs()
-	r.cmd.Flags().String("by", "consumed", "`order`: consumed, refused or closest")
+	by := r.cmd.Flags().String("by", "consumed", "`order`: consumed, refused or closest")
 	return report(r, "/top", func(p *terminal.Page, answer *wire.Ranking) {
 		r.layRanking(p, answer)
+		if *by == "consumed" && len(answer.Rows) > 0 {
+			p.Linef("the counts cover all of a client's requests; LIMIT and USED are those of its fullest bucket")
+		}
 	})
 }
 

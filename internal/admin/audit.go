@@ -46,7 +46,7 @@ func (a *api) searchAudit(ctx context.Context, c call) (wire.Audit, error) {
 		found := a.findItems(c.search, r.Items)
 		if len(found) > 0 {
 			r.Items = found
-		} else if !c.search.FindsText(r.ID, r.Author, r.Action, r.Domain, r.Reason) {
+		} else if !c.search.FindsID(r.ID) && !c.search.FindsText(r.Author, r.Action, r.Domain, r.Reason) {
 			return
 		}
 		if c.isOnPage(answer.Total) {

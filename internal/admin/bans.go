@@ -20,7 +20,7 @@ func (a *api) listBans(_ context.Context, c call) (wire.Bans, error) {
 }
 
 func (a *api) findsBan(search *naming.Search, b limiter.Ban) bool {
-	if search.FindsText(b.ID, b.Limit) {
+	if search.FindsID(b.ID) || search.FindsText(b.Limit) {
 		return true
 	}
 	if _, entries, err := a.Names.Open(b.Ref); err == nil {

@@ -49,7 +49,7 @@ func (c call) isOnPage(row int) bool { return row >= c.offset && row-c.offset < 
 // findsEntry goes by the entry's values, not by its row, which would take far longer to make.
 func findsEntry(search *naming.Search, set *rules.Set, e *control.Entry) bool {
 	return search == nil || search.FindsEntries(e.Domain, e.Client(set)...) ||
-		search.FindsText(e.ID, string(e.Kind), e.Tier, e.Limit, e.Hash, e.Author, e.Reason, e.Problem)
+		search.FindsID(e.ID) || search.FindsText(string(e.Kind), e.Tier, e.Limit, e.Hash, e.Author, e.Reason, e.Problem)
 }
 
 func (a *api) removeEntries(ctx context.Context, c call, in wire.RemoveRequest) (wire.Removed, error) {

@@ -48,7 +48,7 @@ func TestEntriesAreFoundByWhatTheyHold(t *testing.T) {
 	for text, want := range map[string]string{
 		"KEY_0777": wanted.ID, "api_key=KEY_0777": wanted.ID, wanted.ID: wanted.ID,
 		"198.51.100.7": others[0].ID, "revoked_17": others[1].ID, "PRO": others[2].ID, "acm": others[3].ID, "yearly": others[3].ID,
-		"tenant=KEY_0777": "", "0123456789_07": "",
+		"tenant=KEY_0777": "", "0123456789_07": "", wanted.ID[1:]: "",
 	} {
 		equal(t, text, idsOf(search[wire.Entries](r, "/entries", text).Entries), want)
 	}

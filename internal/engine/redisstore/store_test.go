@@ -148,6 +148,7 @@ func TestNewBucketsAreCreatedTogetherWhereThatIsAllowed(t *testing.T) {
 	client := direct(t, server.Addr)
 	for url, want := range map[string]string{server.URL: "cmdstat_msetex:calls=1,", testenv.AsWeirUser(server.URL): "cmdstat_set:calls=3,"} {
 		s := open(t, setup{URL: url, Now: clock.Now})
+		storetest.Take(t, s, perHour(5)) // so that the probes of a new store are over
 		server.Do("flushall")
 		server.Do("config", "resetstat")
 		limit, batch := perHour(5).Limit, make([]store.Request, 3)

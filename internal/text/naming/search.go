@@ -18,6 +18,7 @@ const mostParts = 32
 type Search struct {
 	namer    *Namer
 	prints   *fingerprinter
+	text     string
 	pathKeys []string // those with `normalize: path` in any domain, in lower case and with their "="
 	// The text is read in two ways, as a value may hold a "=": as one value, and as a descriptor.
 	whole *term
@@ -29,7 +30,7 @@ func (n *Namer) Search(text string) *Search {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
-	s := &Search{namer: n, prints: newFingerprinter(n.secret()), pathKeys: pathKeys(n.rules())}
+	s := &Search{namer: n, text: text, prints: newFingerprinter(n.secret()), pathKeys: pathKeys(n.rules())}
 	s.whole = newTerm("", text, s.prints)
 	if entries, err := descriptor.Parse(text); err == nil && len(entries) <= mostParts {
 		for _, e := range entries {
@@ -123,6 +124,9 @@ func (s *Search) FindsText(texts ...string) bool {
 		return s.finds(func(t *term) bool { return t.isShownIn(text, paths) })
 	})
 }
+
+// FindsID reports whether the search is for a row's id. An id is random, so a part of it would match by chance.
+func (s *Search) FindsID(id string) bool { return s == nil || strings.EqualFold(s.text, id) }
 
 // pathsIn returns the values that a text shows for the keys that read paths.
 func (s *Search) pathsIn(text string) (paths []string) {
