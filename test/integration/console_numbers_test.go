@@ -55,7 +55,7 @@ func TestConsoleCountsTrafficThroughEnvoy(t *testing.T) {
 	}
 	weir := stacks[0].weir
 	b := openBrowser(t, weir.AdminURL)
-	b.seeCard("Top consumers", `Last \d+ s Client Allowed api_key=stea\S+ per-key 12 api_key=mode\S+ per-key 8 api_key=hamm\S+ export 2$`)
+	b.seeCard("Top consumers", `Last \d+ s Client Allowed api_key=stea\S+ 12 api_key=mode\S+ 8 api_key=hamm\S+ 2$`)
 	b.seeCard("Allowed per second", `24 in the last \d+ s$`)
 	b.seeCard("Refused per second", `28 in the last \d+ s$`)
 	b.seeCard("Unmatched descriptors", `Shape Seen anonymous, remote_address api 2 first [^,]+ ago$`)
@@ -101,7 +101,7 @@ func TestConsoleDuringAnOutage(t *testing.T) {
 	b.see(".preview", "always refused")
 	b.press(kb.Enter)
 	b.see("dialog button[aria-busy]", "Remove")
-	b.seeText("dialog [role=alert]", `^The control store is unavailable: .*no answer came in time.*\.$`)
+	b.seeText("dialog [role=alert]", `^The control store is unavailable: .* did not answer in time.*\.$`)
 	b.choose("Cancel")
 
 	redis.Kill() // so that what follows need not wait for timeouts
@@ -109,7 +109,7 @@ func TestConsoleDuringAnOutage(t *testing.T) {
 	b.see(".trouble", "as last read")
 	b.choose("Audit log")
 	b.see("header .badge", "Not current")
-	b.see("main [role=alert]", "The control store is unavailable: nothing accepts connections at its address.")
+	b.see("main [role=alert]", "The control store is unavailable: "+redis.Addr+" refuses connections.")
 	b.see(".trouble", "Redis is failing")
 	b.visit("Rules")
 	b.seeCard("Domain api", "per-key 1000/day token bucket unknown unknown")
