@@ -21,7 +21,7 @@ func Envoy(set *rules.Set, paths, dropInHeaders []string) ([]Warning, error) {
 		deployment: d, set: set, dropInHeaders: dropInHeaders, name: "the Envoy configuration",
 		reaches: map[*rules.Domain]*reach{}, descriptors: map[message]*descriptor{},
 		unsent: map[message]string{}, isSending: map[message]bool{}, unknownDomains: map[message]domainUse{},
-		saidHeaders: map[headerClash]bool{},
+		saidHeaders: map[headerClash]bool{}, holds: newHoldCheck(),
 	}
 	if len(paths) == 1 {
 		c.name = paths[0]
@@ -35,6 +35,7 @@ func Envoy(set *rules.Set, paths, dropInHeaders []string) ([]Warning, error) {
 		}
 		c.noteWritten(r, calls)
 		c.noteUnnamedTiers(calls)
+		c.noteHolds(r, calls)
 	}
 	c.checkDomains()
 	c.checkUnsent()
@@ -44,7 +45,9 @@ func Envoy(set *rules.Set, paths, dropInHeaders []string) ([]Warning, error) {
 	for _, sent := range c.descriptors {
 		c.checkDescriptor(sent)
 		c.checkUnnamedTier(sent)
+		c.checkReport(sent)
 	}
+	c.report = append(c.report, c.holds.finish(d.isPartial)...)
 	origins := map[*rules.Domain]valueOrigins{}
 	for domain, reach := range c.reaches {
 		origins[domain] = reach.origins
@@ -70,15 +73,30 @@ type comparison struct {
 	unknownDomains map[message]domainUse
 	saidHeaders    map[headerClash]bool
 	saidNoFilter   bool
+	holds          *holdCheck
 }
 
 // A descriptor is an item of `rate_limits` that some filter sends.
 type descriptor struct {
 	item    message
-	entries []entry
+	entries []entry // those that are matched
+	ticket  entry   // of a report
 	sentTo  []destination
 	isMet   bool    // it may meet a limit in some domain
 	tierGap tierGap // the worst that a tier without a rule comes to
+}
+
+func newDescriptor(item message) *descriptor {
+	d := &descriptor{item: item}
+	for _, e := range readDescriptor(item) {
+		if e.key == rules.TicketKey && !d.isReport() {
+			d.ticket = e
+		}
+		if !rules.IsReserved(e.key) {
+			d.entries = append(d.entries, e)
+		}
+	}
+	return d
 }
 
 // A destination is a domain that a call may go to.
@@ -98,7 +116,7 @@ func (c *comparison) add(call call) {
 	for _, item := range call.items {
 		c.isSending[call.filter.config] = true
 		if c.descriptors[item] == nil {
-			c.descriptors[item] = &descriptor{item: item, entries: readDescriptor(item)}
+			c.descriptors[item] = newDescriptor(item)
 		}
 		sent := c.descriptors[item]
 		for _, to := range destinations {
@@ -182,5 +200,5 @@ func (c *comparison) checkDescriptor(sent *descriptor) {
 	if to := sent.sentTo[0]; len(sent.sentTo) == 1 && len(to.withTier(sent.entries)[0]) > len(sent.entries) {
 		hint += ", where `tier` comes before `" + to.domain.Tiers.From + "`"
 	}
-	c.warn("envoy-unmatched", at, hint, "descriptor `%s` meets no limit", describe(sent.entries))
+	c.warn("envoy-unmatched", at, hint, "descriptor `%s` meets no limit", describe(readDescriptor(sent.item)))
 }

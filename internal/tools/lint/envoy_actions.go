@@ -15,6 +15,8 @@ type entry struct {
 	optional    bool     // when it finds nothing, the descriptor is sent without it
 	conditional bool     // the descriptor is sent only for the requests that it matches
 	isPath      bool     // the value is the request's `:path`, with its query
+	hasDefault  bool     // it has a `default_value`
+	input       input
 	action      message
 }
 
@@ -78,6 +80,8 @@ func readAction(action field) entry {
 		optional:    config.flag("skip_if_absent"),
 		conditional: action.is("header_value_match", "query_parameter_value_match", "remote_address_match"),
 		isPath:      action.is("request_headers") && namesPath(config),
+		hasDefault:  config.text("default_value") != "",
+		input:       readInput(action),
 	}
 }
 

@@ -10,6 +10,8 @@ type manager struct {
 	rds          message   // names its route configuration, unless that is written inline
 	scopedRoutes message   // may lead to any route configuration
 	tables       []message // the route configurations that rds names, once all files are read
+
+	maxStreamDuration message
 }
 
 // readManager returns nil for any other message, and for filters that say nothing of their routes.
@@ -17,7 +19,10 @@ func readManager(m message) *manager {
 	if !m.get("http_filters", "thrift_filters").present() || !m.get("route_config", "rds", "trds", "scoped_routes").present() {
 		return nil
 	}
-	return &manager{rds: m.get("rds", "trds"), scopedRoutes: m.get("scoped_routes")}
+	return &manager{
+		rds: m.get("rds", "trds"), scopedRoutes: m.get("scoped_routes"),
+		maxStreamDuration: m.get("common_http_protocol_options").get("max_stream_duration"),
+	}
 }
 
 // link joins what the files have said apart.

@@ -78,7 +78,7 @@ func (d *deployment) visit(m message, at surroundings) {
 	case m.get("kind").present() && d.visitResource(m):
 	case d.visitFilter(m, at):
 	case isDescriptor(m): // without `rate_limits` around it, as in a JSON patch
-		at.ownItems = []message{m}
+		at.ownItems, at.isLoose = []message{m}, true
 		d.addRoute(at.route)
 	case isRoute(m, at.route):
 		d.visitRoute(m, at)

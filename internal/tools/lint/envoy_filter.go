@@ -24,6 +24,11 @@ type filter struct {
 	scope      scope
 }
 
+// isHTTP is false of the network filter, which has its own `descriptors`, and of Thrift's.
+func (f filter) isHTTP() bool {
+	return !f.config.get("descriptors").present() && !strings.Contains(f.name+f.config.text("@type"), "thrift")
+}
+
 // visitFilter reports whether the message is a rate-limit filter, or a config of one, and so needs no further reading.
 func (d *deployment) visitFilter(m message, at surroundings) bool {
 	f := filter{name: m.text("name", "filter_name"), chainEntry: at.chainEntry, manager: at.manager, scope: at.scope}
@@ -70,6 +75,8 @@ type call struct {
 	filter filter
 	domain message // absent if the files do not tell
 	items  []message
+	// sendsCosts is false for the `rate_limits` of a route or a virtual host, whose `hits_addend` Envoy ignores.
+	sendsCosts bool
 	// hidden holds the virtual host's items that the route keeps from being sent.
 	hidden []message
 	// unseen is set if routes that are not in the files may send anything. It is the setting to point at.
@@ -79,7 +86,7 @@ type call struct {
 // callFor follows Envoy: the per-route config's `rate_limits` win over the
 // filter's, and those over the route's, which alone have stages.
 func (f filter) callFor(r route) call {
-	c := call{filter: f, domain: f.config.get("domain"), unseen: r.comesFrom}
+	c := call{filter: f, domain: f.config.get("domain"), unseen: r.comesFrom, sendsCosts: r.isLoose}
 	settings := f.settingsOn(r)
 	if settings.config.text("domain") != "" {
 		c.domain = settings.config.get("domain")
@@ -89,6 +96,7 @@ func (f filter) callFor(r route) call {
 	}
 	for _, config := range []message{settings.config, f.config} {
 		if c.items = config.get("rate_limits").items(); len(c.items) > 0 {
+			c.sendsCosts = true
 			return c
 		}
 	}

@@ -20,7 +20,11 @@ type route struct {
 	includesHost        bool      // by include_vh_rate_limits
 	answersItself       bool      // Envoy asks nothing about a redirect or a direct response
 	isOvertaken         bool      // an earlier route takes all its requests
+	isLoose             bool      // it stands for one item with nothing around it, which may share a route with others
 	perFilter           map[string]perFilter
+
+	actions        []message // its `route`, of which Istio's patches may give several
+	removedHeaders []message // the items of each `request_headers_to_remove` on the way to it
 }
 
 // perFilter is what the most specific `typed_per_filter_config` says to the filter of some name.
@@ -43,6 +47,7 @@ func isRoute(m message, at route) bool {
 func (r *route) enterHost(m message) bool {
 	items := r.itemsOf(m)
 	r.hostItems = append(slices.Clip(r.hostItems), items...)
+	r.readRemovedHeaders(m)
 	return r.readPerFilter(m) || len(items) > 0
 }
 
@@ -51,7 +56,15 @@ func (r *route) enterRoute(m message) {
 	r.ownItems = append(slices.Clip(r.ownItems), r.itemsOf(action)...)
 	r.includesHost = r.includesHost || action.flag("include_vh_rate_limits")
 	r.answersItself = m.get("redirect", "direct_response", "non_forwarding_action").present()
+	if action.present() {
+		r.actions = append(slices.Clip(r.actions), action)
+	}
+	r.readRemovedHeaders(m)
 	r.readPerFilter(m)
+}
+
+func (r *route) readRemovedHeaders(m message) {
+	r.removedHeaders = append(slices.Clip(r.removedHeaders), m.get("request_headers_to_remove").items()...)
 }
 
 // itemsOf returns a message's `rate_limits`. Outside a route configuration, that name alone may be any program's.

@@ -23,7 +23,7 @@ func (c *comparison) noteUnnamedTiers(calls []call) {
 	for _, call := range calls {
 		for _, item := range call.items {
 			sent := c.descriptors[item]
-			if sent.tierGap == noLimitHolds || !slices.ContainsFunc(sent.entries, isOpenTier) || item.get("limit").present() {
+			if sent.tierGap == noLimitHolds || sent.isReport() || !slices.ContainsFunc(sent.entries, isOpenTier) || item.get("limit").present() {
 				continue
 			}
 			if !slices.ContainsFunc(c.destinationsOf(call), func(to destination) bool { return to.isCertain && to.missesUnnamedTier(sent.entries) }) {
@@ -61,7 +61,7 @@ func (r *reach) missesUnnamedTier(entries []entry) bool {
 func (c *comparison) limitsAnyRequest(call call) bool {
 	for _, item := range call.items {
 		entries := c.descriptors[item].entries
-		if item.flag("apply_on_stream_done") || slices.ContainsFunc(entries, func(e entry) bool { return e.conditional }) {
+		if c.descriptors[item].isOnStreamDone() || slices.ContainsFunc(entries, func(e entry) bool { return e.conditional }) {
 			continue
 		}
 		unnamed := withUnnamed(entries, func(e entry) bool { return e.values == nil })
