@@ -22,13 +22,22 @@ If one of the files is already there, nothing is written.`,
 		Args:    cobra.MaximumNArgs(1),
 	}
 	domain := cmd.Flags().String("domain", starter.DefaultDomain, "`name` of the domain, in the rules and in Envoy's filter")
+	concurrent := cmd.Flags().Bool("concurrent", false, "also limit each key's requests in flight, and have Envoy report their end")
+	settled := cmd.Flags().Bool("settled", false, "also give each key a budget, and have Envoy settle each estimate with what was used")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir := "."
 		if len(args) > 0 {
 			dir = args[0]
 		}
-		paths, err := starter.Write(dir, *domain)
+		var additions []starter.Addition
+		if *concurrent {
+			additions = append(additions, starter.Concurrent)
+		}
+		if *settled {
+			additions = append(additions, starter.Settled)
+		}
+		paths, err := starter.Write(dir, *domain, additions)
 		if err != nil {
 			return err
 		}

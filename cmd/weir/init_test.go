@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -35,6 +36,19 @@ func TestInitWritesWhatPassesCheckAndTest(t *testing.T) {
 		mustRunWeir(t, "check", "--strict", "--envoy", filepath.Join(dir, starter.EnvoyFile), rules)
 		mustRunWeir(t, "test", rules)
 		mustRunWeir(t, "explain", "--rules", rules, "--domain", domain, "remote_address=192.0.2.1")
+	}
+}
+
+func TestInitWiresLimitsThatHold(t *testing.T) {
+	for flags, passed := range map[string]string{"--concurrent": "3 passed", "--settled": "3 passed", "--concurrent --settled": "4 passed"} {
+		t.Chdir(t.TempDir())
+		mustRunWeir(t, strings.Fields("init "+flags)...)
+		if out := mustRunWeir(t, "check", "--strict", "--envoy", starter.EnvoyFile, starter.RulesFolder); out != "files: 1, errors: 0, warnings: 0\n" {
+			t.Errorf("%s: weir check printed\n%s", flags, out)
+		}
+		if out := mustRunWeir(t, "test"); !strings.Contains(out, passed) {
+			t.Errorf("%s: weir test printed\n%s", flags, out)
+		}
 	}
 }
 
@@ -128,4 +142,56 @@ func TestWhatInitWritesLimitsThroughEnvoy(t *testing.T) {
 	if r := testenv.Get(t, envoy.URL, "x-forwarded-for", "192.0.2.1"); r.Header.Get("X-RateLimit-Remaining") != "199" {
 		t.Errorf("without a key: %+v", r)
 	}
+}
+
+func TestWhatInitWritesHoldsThroughEnvoy(t *testing.T) {
+	dir := t.TempDir()
+	mustRunWeir(t, "init", "--concurrent", "--settled", dir)
+	// This window does not end while the test runs.
+	rules := filepath.Join(dir, starter.RulesFile)
+	testenv.WriteFile(t, rules, strings.Replace(testenv.ReadFile(t, rules), "fixed_window", "fixed_window, align: first_request", 1))
+	weir := testenv.StartWeir(t, testenv.WeirOptions{Args: []string{"--rules", filepath.Dir(rules)}})
+	finish := make(chan struct{})
+	envoy := testenv.StartEnvoy(t, testenv.EnvoyOptions{
+		Config: filepath.Join(dir, starter.EnvoyFile), Weir: weir.GRPCAddr, Timeout: time.Minute,
+		Upstream: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("x-tokens-used", "250")
+			_ = http.NewResponseController(w).Flush() // the client has its headers, and the request goes on
+			select {
+			case <-finish:
+			case <-r.Context().Done():
+			}
+		}),
+	})
+	expectLeft := func(slots, tokens string) {
+		t.Helper()
+		testenv.Eventually(t, slots+" slots and "+tokens+" tokens to be left", func() bool {
+			out, _ := runWeir("ask", "--grpc", weir.GRPCAddr, "--domain", "api", "--cost", "0",
+				"generic_key=in-flight, api_key=k", "generic_key=tokens, api_key=k")
+			return strings.Contains(out, "a concurrent limit, "+slots+" left") && strings.Contains(out, "day, "+tokens+" left")
+		})
+	}
+
+	var running []*http.Response
+	for range 3 {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, envoy.URL, http.NoBody)
+		req.Header.Set("x-api-key", "k")
+		r, err := http.DefaultClient.Do(req)
+		if err != nil || r.StatusCode != http.StatusOK {
+			t.Fatal(r, err)
+		}
+		defer r.Body.Close()
+		running = append(running, r)
+	}
+	if r := testenv.Get(t, envoy.URL, "x-api-key", "k"); r.Status != http.StatusTooManyRequests || !strings.Contains(r.Body, "CONCURRENCY_LIMIT_EXCEEDED") {
+		t.Errorf("the fourth at once: %+v", r)
+	}
+	expectLeft("0", "97000")
+	close(finish)
+	for _, r := range running {
+		if _, err := io.ReadAll(r.Body); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expectLeft("3", "99250")
 }

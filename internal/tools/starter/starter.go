@@ -25,13 +25,25 @@ const (
 	EnvoyFile   = "envoy-ratelimit.yaml"
 )
 
-//go:embed files
+// An Addition is a further limit, with its test and its wiring. Its name is that of its folder.
+type Addition string
+
+// The additions.
+const (
+	Concurrent Addition = "concurrent"
+	Settled    Addition = "settled"
+)
+
+// routerLine follows the last descriptor of the Envoy config, so an addition's go before it.
+const routerLine = "                  - name: envoy.filters.http.router\n"
+
+//go:embed files additions
 var files embed.FS
 
 var domainName = regexp.MustCompile(`^\w[\w./:-]{0,127}$`)
 
 // Write puts the files into dir, and returns their paths. It writes all or none, and replaces nothing.
-func Write(dir, domain string) ([]string, error) {
+func Write(dir, domain string, additions []Addition) ([]string, error) {
 	if !domainName.MatchString(domain) {
 		return nil, fmt.Errorf("%q is no name for a domain: use up to 128 letters, digits and _ . / : -, as in shop-api", domain)
 	}
@@ -49,7 +61,11 @@ func Write(dir, domain string) ([]string, error) {
 		return nil, fmt.Errorf("wrote nothing, so as not to overwrite %s; name another folder", strings.Join(taken, ", "))
 	}
 	for i, name := range names {
-		if err := create(paths[i], name, domain); err != nil {
+		text, err := compose(name, domain, additions)
+		if err == nil {
+			err = create(paths[i], text)
+		}
+		if err != nil {
 			for _, written := range paths[:i] {
 				err = errors.Join(err, os.Remove(written))
 			}
@@ -59,13 +75,29 @@ func Write(dir, domain string) ([]string, error) {
 	return paths, nil
 }
 
-func create(path, name, domain string) error {
+// compose returns the text of a file. Each addition has a part for it, which goes at the end of a list.
+func compose(name, domain string, additions []Addition) (string, error) {
 	data, err := fs.ReadFile(files, "files/"+name)
 	if err != nil {
-		return err
+		return "", err
 	}
 	// The quotes keep a name such as 123 or null a string.
 	text := strings.Replace(string(data), "domain: "+DefaultDomain+"\n", "domain: "+strconv.Quote(domain)+"\n", 1)
+	for _, addition := range additions {
+		part, err := fs.ReadFile(files, "additions/"+string(addition)+"/"+name+".part")
+		if err != nil {
+			return "", err
+		}
+		if name == EnvoyFile {
+			text = strings.Replace(text, routerLine, string(part)+routerLine, 1)
+		} else {
+			text += string(part)
+		}
+	}
+	return text, nil
+}
+
+func create(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
