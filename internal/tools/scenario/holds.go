@@ -32,6 +32,9 @@ type closing struct {
 // keep reads the name under which a step keeps its requests.
 func (p *parser) keep(n *yaml.Node, s step) string {
 	name := p.text(n, "keep")
+	if name == "" {
+		return ""
+	}
 	if s.times > maxKept {
 		p.fail(n, "a step can keep at most %d requests; lower `times`", maxKept)
 	}

@@ -55,6 +55,9 @@ func TestRequestsThatLast(t *testing.T) {
 			"{send: [tokens=a, cents=a, bytes=a], cost: 40, keep: x}", "{close: x, used: [7, 3, none]}",
 			left("tokens", "993"), left("cents", "97"), left("bytes", "60"),
 		},
+		"a report with no cost does not hide one that has it": {
+			"{send: [{descriptor: tokens=a, cost: 0}, tokens=a], cost: 400, keep: x}", "{close: x, used: [none, 7]}", left("tokens", "993"),
+		},
 		"a request with no ticket still reports": {"{send: bytes=a, cost: 0, keep: x}", "{close: x, used: 30}", left("bytes", "70")},
 		"a report has its request's override": {
 			"{send: tokens=a, override: 50/hour, cost: 40, keep: x}", "{close: x, used: 1}",
@@ -91,6 +94,7 @@ func TestMistakesInClosing(t *testing.T) {
 		kept + "{close: x, used: -1}":         "`used` must be a whole number",
 		kept + "{close: x, used: [1, 2]}":     "an item for each descriptor of `x`, which has 1",
 		kept + "{send: [a=1, b=2], keep: x}":  "another number of descriptors",
+		"{send: a=1, keep: }\n  - close: x":   "keeps `x`; add `keep`",
 		"{send: a=1, used: 5}":                "`used` belongs in a later step",
 		"{send: a=1, times: 100001, keep: x}": "at most 100000 requests",
 	} {
