@@ -1,5 +1,6 @@
-# Limits requests and tokens for a chat API whose requests name a "model" and
-# whose answers report "usage.total_tokens".
+# Holds a chat API in OpenAI's format to a budget. Envoy tells Weir the most that
+# a request can use, and afterwards what it did use. Both are counted in prompt
+# tokens, and a token of the answer counts as 4 of them. The rules have the prices.
 admin:
   address: {socket_address: {address: 127.0.0.1, port_value: 9901}}
 
@@ -27,7 +28,30 @@ static_resources:
                           route: {cluster: upstream, timeout: 300s}
                 http_filters:
                   # Your authentication filter goes here. It must overwrite x-team and x-user.
-                  # This buffers JSON bodies, up to Envoy's buffer limit (1 MiB).
+
+                  # The next four filters read the request into the metadata under "llm".
+                  # This one waits for the whole body, so that its size is known.
+                  - name: envoy.filters.http.buffer
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.Buffer
+                      max_request_bytes: 1048576
+                  # These values stand where the request or its answer has none that can be read.
+                  - name: envoy.filters.http.set_metadata
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.set_metadata.v3.Config
+                      metadata:
+                        - metadata_namespace: llm
+                          value:
+                            "n": 1
+                            max_tokens: 0
+                            completion_tokens: 0
+                            longest_answer: 16384 # the most tokens that any of your models writes
+                  - name: envoy.filters.http.header_to_metadata
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+                      request_rules:
+                        - {header: x-team, on_header_present: {metadata_namespace: llm, key: team}}
+                        - {header: x-user, on_header_present: {metadata_namespace: llm, key: user}}
                   - name: envoy.filters.http.json_to_metadata
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.json_to_metadata.v3.JsonToMetadata
@@ -36,22 +60,55 @@ static_resources:
                         rules:
                           - selectors: [{key: model}]
                             on_present: {metadata_namespace: llm, key: model, type: STRING}
+                          - selectors: [{key: "n"}] # how many answers are wanted
+                            on_present: {metadata_namespace: llm, key: "n", type: NUMBER}
+                          - selectors: [{key: max_tokens}]
+                            on_present: {metadata_namespace: llm, key: max_tokens, type: NUMBER}
+                          # The newer name wins. Remove this rule if your upstream ignores that name.
+                          - selectors: [{key: max_completion_tokens}]
+                            on_present: {metadata_namespace: llm, key: max_tokens, type: NUMBER}
+                      # An answer in JSON says what it used.
                       response_rules:
                         allow_content_types_regex: *json
                         rules:
-                          - selectors: [{key: usage}, {key: total_tokens}]
-                            on_present: {metadata_namespace: llm, key: tokens, type: NUMBER}
-                  # A streamed answer is not JSON. It costs a flat 4000 tokens, or streaming
-                  # would be free. Any other content type is no number, and charges nothing.
-                  - name: envoy.filters.http.header_to_metadata
+                          - &prompt_tokens
+                            selectors: [{key: usage}, {key: prompt_tokens}]
+                            on_present: {metadata_namespace: llm, key: prompt_tokens, type: NUMBER}
+                          - &completion_tokens
+                            selectors: [{key: usage}, {key: completion_tokens}]
+                            on_present: {metadata_namespace: llm, key: completion_tokens, type: NUMBER}
+                  # A streamed answer says so in its last event. This filter holds no event back.
+                  - name: envoy.filters.http.sse_to_metadata
                     typed_config:
-                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_to_metadata.v3.Config
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.sse_to_metadata.v3.SseToMetadata
                       response_rules:
-                        - header: content-type
-                          on_header_present:
-                            metadata_namespace: llm
-                            key: tokens
-                            regex_value_rewrite: {pattern: {regex: "^text/event-stream.*"}, substitution: "4000"}
+                        content_parser:
+                          name: envoy.content_parsers.json
+                          typed_config:
+                            "@type": type.googleapis.com/envoy.extensions.content_parsers.json.v3.JsonContentParser
+                            rules: [{rule: *prompt_tokens}, {rule: *completion_tokens}]
+
+                  # The estimate:
+                  #  - A request with no body, such as for the list of models, starts no work.
+                  #  - A token of text is at least one byte, so the body's size covers the prompt.
+                  #  - There are n answers, from 1 to 128.
+                  #  - Each is as long as max_tokens. If that is missing or out of range, it is the longest.
+                  # The result must stay between 0 and 1,000,000,000, or Envoy drops the descriptor.
+                  - name: envoy.filters.http.set_filter_state
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.set_filter_state.v3.Config
+                      on_request_headers:
+                        - object_key: llm.estimate
+                          factory_key: envoy.string
+                          format_string:
+                            text_format_source:
+                              inline_string: >-
+                                %CEL(request.size == 0 ? 0 :
+                                request.size + 4
+                                * int(metadata.filter_metadata.llm.n > 128.0 ? 128.0 : metadata.filter_metadata.llm.n > 1.0 ? metadata.filter_metadata.llm.n : 1.0)
+                                * int(metadata.filter_metadata.llm.max_tokens >= 1.0 && metadata.filter_metadata.llm.max_tokens <= metadata.filter_metadata.llm.longest_answer
+                                ? metadata.filter_metadata.llm.max_tokens : metadata.filter_metadata.llm.longest_answer))%
+
                   - name: envoy.filters.http.ratelimit
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
@@ -59,38 +116,47 @@ static_resources:
                       # Otherwise a gRPC client is refused with UNAVAILABLE, which it retries.
                       rate_limited_as_resource_exhausted: true
                       timeout: 0.25s
+                      # Without Weir no budget holds, so requests get 500.
+                      failure_mode_deny: true
                       rate_limit_service:
                         transport_api_version: V3
                         grpc_service: {envoy_grpc: {cluster_name: weir}}
                       rate_limits:
-                        # Before the request: count it.
+                        # Before the request: count it. Without the defaults, a request
+                        # that names no team, user or model would skip these limits.
                         - actions:
                             - &requests {generic_key: {descriptor_key: meter, descriptor_value: requests}}
-                            - &team {request_headers: {header_name: x-team, descriptor_key: team, skip_if_absent: true}}
-                            - &user {request_headers: {header_name: x-user, descriptor_key: user, skip_if_absent: true}}
+                            - &team {metadata: {descriptor_key: team, metadata_key: {key: llm, path: [{key: team}]}, default_value: (none)}}
+                            - &user {metadata: {descriptor_key: user, metadata_key: {key: llm, path: [{key: user}]}, default_value: (none)}}
                         - actions:
                             - *requests
-                            - &model
-                              metadata:
-                                descriptor_key: model
-                                metadata_key: {key: llm, path: [{key: model}]}
-                                default_value: unknown
-                        # In the same call: is any token left? A cost of 0 charges nothing.
+                            - &model {metadata: {descriptor_key: model, metadata_key: {key: llm, path: [{key: model}]}, default_value: unknown}}
+                        # In the same call: set the estimate aside. Weir answers with a ticket.
                         - actions:
-                            - &tokens {generic_key: {descriptor_key: meter, descriptor_value: tokens}}
+                            - &money {generic_key: {descriptor_key: meter, descriptor_value: money}}
                             - *team
                             - *user
-                          hits_addend: {number: 0}
-                        - actions: [*tokens, *model]
-                          hits_addend: {number: 0}
-                        # After the response: charge what it used. A refusal reports no
-                        # usage, so Envoy drops these two, with a warning in its log.
-                        - actions: [*tokens, *team, *user]
-                          hits_addend: &used {format: "%DYNAMIC_METADATA(llm:tokens)%"}
-                          apply_on_stream_done: true
-                        - actions: [*tokens, *model]
-                          hits_addend: *used
-                          apply_on_stream_done: true
+                            - *model
+                          hits_addend: {format: "%FILTER_STATE(llm.estimate:PLAIN)%"}
+                        # When the request ends: put what it used in place of the estimate.
+                        # A refused request has no ticket, and sends nothing.
+                        - apply_on_stream_done: true
+                          actions:
+                            - *money
+                            - *team
+                            - *user
+                            - *model
+                            - metadata:
+                                descriptor_key: weir.ticket
+                                metadata_key: {key: envoy.filters.http.ratelimit, path: [{key: ticket}]}
+                          # An error costs nothing. If no usage came, as when the client left
+                          # early, the estimate stands. Otherwise the usage is what counts.
+                          hits_addend:
+                            format: >-
+                              %CEL(has(response.code) && response.code >= 400 ? 0 :
+                              !has(metadata.filter_metadata.llm.prompt_tokens) ? filter_state['llm.estimate'] :
+                              int(metadata.filter_metadata.llm.prompt_tokens)
+                              + 4 * int(metadata.filter_metadata.llm.completion_tokens))%
                         # Always sent, so that a missing or invented key still meets a limit.
                         - actions:
                             - remote_address: {}

@@ -1,5 +1,6 @@
-# Limits POST /login by address, and by the "username" in its JSON body.
-# The upstream must take the name from that field alone, spelled exactly so.
+# Limits failures of POST /login by address, and by the "username" in its JSON body.
+# The upstream must take the name from that field alone, spelled exactly so,
+# and must answer with a status of 2xx only if the password was right.
 admin:
   address: {socket_address: {address: 127.0.0.1, port_value: 9901}}
 
@@ -48,19 +49,38 @@ static_resources:
                         transport_api_version: V3
                         grpc_service: {envoy_grpc: {cluster_name: weir}}
                       rate_limits:
+                        # Before the login: count it as a failure. Weir answers with a ticket.
                         - actions:
-                            - request_headers: {header_name: ":method", descriptor_key: method}
-                            - request_headers: {header_name: ":path", descriptor_key: path}
+                            - &method {request_headers: {header_name: ":method", descriptor_key: method}}
+                            - &path {request_headers: {header_name: ":path", descriptor_key: path}}
                             - remote_address: {}
-                        # Without the default, a body that Envoy cannot read would skip these limits.
                         - actions:
-                            - request_headers: {header_name: ":method", descriptor_key: method}
-                            - request_headers: {header_name: ":path", descriptor_key: path}
-                            - metadata:
+                            - *method
+                            - *path
+                            # Without the default, a body that Envoy cannot read would skip these limits.
+                            - &account
+                              metadata:
                                 descriptor_key: account
                                 metadata_key: {key: login, path: [{key: account}]}
                                 default_value: (unreadable)
                             - remote_address: {}
+                        # After it: report a cost of 0 if it succeeded. A client that hangs up early
+                        # gets no status, and pays like any other failure. Requests that are refused
+                        # or are no logins have no ticket, and send nothing.
+                        - apply_on_stream_done: true
+                          actions:
+                            - *method
+                            - *path
+                            - remote_address: {}
+                            - &ticket
+                              metadata:
+                                descriptor_key: weir.ticket
+                                metadata_key: {key: envoy.filters.http.ratelimit, path: [{key: ticket}]}
+                          hits_addend: &failures
+                            format: "%CEL(has(response.code) && response.code >= 200 && response.code < 300 ? 0 : 1)%"
+                        - apply_on_stream_done: true
+                          actions: [*method, *path, *account, {remote_address: {}}, *ticket]
+                          hits_addend: *failures
                         # Always sent, so that a missing or invented key still meets a limit.
                         - actions:
                             - remote_address: {}

@@ -41,10 +41,10 @@ func TestRecipesPassTheirScenariosAndChecks(t *testing.T) {
 	}
 }
 
-var shortPeriod = regexp.MustCompile(`/(minute|hour)\b`)
+var shortPeriod = regexp.MustCompile(`/(minute|hour|day|month)\b`)
 
-// startRecipe runs a folder of examples/ behind its own Envoy config. Minutes
-// and hours become years, so that no bucket refills while a test counts.
+// startRecipe runs a folder of examples/ behind its own Envoy config. Minutes,
+// hours, days and months become years, so that no bucket refills while a test counts.
 func startRecipe(t *testing.T, name string, options testenv.EnvoyOptions) *stack {
 	t.Helper()
 	folder := filepath.Join("examples", name)

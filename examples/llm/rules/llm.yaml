@@ -1,5 +1,5 @@
-# Requests and tokens per minute: for everyone, each team, each user and each
-# model. One call checks all eight limits, and a refusal spends none of them.
+# Budgets in money for each team and each user, with a price for each model, and
+# requests per minute. One call checks them all, and a refusal spends none of them.
 domain: llm
 matching: hierarchical
 keys:
@@ -23,26 +23,36 @@ descriptors:
         share_threshold: true
         rate_limit: {name: large-model-requests, rate: 1000/minute}
 
-  # Tokens are known only after the response. `charge: always` records them even
-  # past the limit, and the next request waits until the debt is paid. Requests in
-  # flight together all pass the check; the limits above bound how many.
+  # Money is counted in millionths of a dollar. A request is admitted only if its
+  # estimate fits, so parallel calls cannot overspend. Its report then replaces the
+  # estimate with what was used. max_hold is above the route's timeout of 5 minutes.
   - key: meter
-    value: tokens
-    rate_limit: {name: global-tokens, rate: 2000000/minute, charge: always}
+    value: money
     descriptors:
       - key: team
-        rate_limit: {name: team-tokens, rate: 200000/minute, charge: always}
+        rate_limit:
+          name: team-budget
+          rate: 1_000_000_000/month # $1,000
+          algorithm: fixed_window
+          charge: settled
+          max_hold: 10m
+          message: This request could cost more than is left of the team's budget for the month.
         descriptors:
           - key: user
-            rate_limit: {name: user-tokens, rate: 40000/minute, charge: always}
-      - key: model
-        value: small
-        rate_limit: {name: small-model-tokens, rate: 1500000/minute, charge: always}
-      # All other names share the scarce budget, so an alias gains nothing.
-      - key: model
-        value: "*"
-        share_threshold: true
-        rate_limit: {name: large-model-tokens, rate: 500000/minute, charge: always}
+            rate_limit:
+              name: user-budget
+              rate: 10_000_000/day # $10
+              algorithm: fixed_window
+              charge: settled
+              max_hold: 10m
+              message: This request could cost more than is left of your budget for the day.
+            # The prices, in dollars for a million prompt tokens. Envoy counts a token
+            # of the answer as 4 of those, so these answers cost $4, $12 and $40.
+            descriptors:
+              - {key: model, value: small, cost: 1}
+              - {key: model, value: medium, cost: 3}
+              # Any other name has the highest price, so an alias gains nothing.
+              - {key: model, cost: 10}
 
   # A missing or invented key still meets this.
   - key: remote_address
