@@ -1,4 +1,21 @@
+# An attempt counts as a failure unless a step closes it with `used: 0`, as Envoy does after a success.
 tests:
+  - name: a success costs nothing, and forgives no failure
+    steps:
+      - send: &ann method=POST, path=/login, account=ann, remote_address=192.0.2.1
+        times: 2
+        keep: wrong
+      - {close: wrong, used: 1}
+      - {send: *ann, times: 3, keep: right, expect: allowed}
+      - {close: right, used: 0}
+      - {send: *ann, times: 5, expect: {allowed: 3, limit: login-pair}}
+
+  - name: guesses that run in parallel get no more tries
+    steps:
+      - {send: *ann, times: 20, keep: guesses, expect: {allowed: 5}}
+      - {close: guesses, used: 1}
+      - {send: *ann, expect: {refused: 1, limit: login-pair, retry_after: 15m}}
+
   - name: one address cannot lock an account's owner out
     steps:
       - send: method=POST, path=/login, account=ann, remote_address=192.0.2.1
