@@ -38,6 +38,7 @@ func drive(b *testing.B, s service, w workload, rate, round int, length time.Dur
 			l, err := dial(s.addr, cmp.Or(s.inFlight, maxOpen))
 			if err == nil {
 				defer l.conn.Close()
+				l.report = s.report
 				took[i], err = l.run(w.next(rand.New(rand.NewPCG(uint64(round*connections+i), uint64(length)))), length, gap)
 			}
 			if err != nil {

@@ -31,10 +31,15 @@ type link struct {
 	open    map[uint32]*openCall
 	most    int // of open
 	allowed int // calls so far
+
+	// report, if set, makes the report that follows a request, from its message and its answer.
+	report  func(request, answer []byte) ([]byte, error)
+	reports [][]byte // that are yet to be sent
 }
 
 type openCall struct {
-	sent     time.Time
+	message  []byte
+	sent     time.Time // zero for a report
 	answered bool
 }
 
@@ -52,10 +57,13 @@ func dial(addr string, most int) (*link, error) {
 }
 
 // run sends messages for so long, one every gap or with no gap as fast as
-// answers come, and returns how long each call took.
+// answers come, and returns how long each call took. Reports are left out of that.
 func (l *link) run(message func() []byte, length, gap time.Duration) (took []time.Duration, err error) {
 	start := time.Now()
 	for due, end := start, start.Add(length); ; {
+		if err := l.sendReports(); err != nil {
+			return nil, err
+		}
 		now := time.Now()
 		for ; now.Before(end) && !due.After(now) && len(l.open) < l.most && l.window > 1024; due = due.Add(gap) {
 			sent := now
@@ -66,7 +74,7 @@ func (l *link) run(message func() []byte, length, gap time.Duration) (took []tim
 				return nil, err
 			}
 		}
-		if !now.Before(end) && len(l.open) == 0 {
+		if !now.Before(end) && len(l.open)+len(l.reports) == 0 {
 			return took, nil
 		}
 		wake := end.Add(5 * time.Second)
@@ -87,6 +95,16 @@ func (l *link) run(message func() []byte, length, gap time.Duration) (took []tim
 	}
 }
 
+func (l *link) sendReports() error {
+	for len(l.reports) > 0 && l.window > 1024 {
+		if err := l.call(l.reports[0], time.Time{}); err != nil {
+			return err
+		}
+		l.reports = l.reports[1:]
+	}
+	return nil
+}
+
 func (l *link) call(message []byte, sent time.Time) error {
 	l.block.Reset()
 	for _, h := range [][2]string{
@@ -100,7 +118,7 @@ func (l *link) call(message []byte, sent time.Time) error {
 	}
 	data := append(binary.BigEndian.AppendUint32(make([]byte, 1, 5+len(message)), uint32(len(message))), message...)
 	id := l.stream
-	l.stream, l.window, l.open[id] = id+2, l.window-len(data), &openCall{sent: sent}
+	l.stream, l.window, l.open[id] = id+2, l.window-len(data), &openCall{message: message, sent: sent}
 	return errors.Join(
 		l.frames.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: l.block.Bytes(), EndHeaders: true}),
 		l.frames.WriteData(id, true, data))
@@ -114,13 +132,12 @@ func (l *link) readAll(took []time.Duration) ([]time.Duration, error) {
 		frame, err = l.frames.ReadFrame()
 		switch f := frame.(type) {
 		case *http2.DataFrame:
-			if c := l.open[f.StreamID]; !c.answered && bytes.HasPrefix(f.Data()[min(5, len(f.Data())):], []byte{1 << 3, 1}) {
-				l.allowed++ // after gRPC's five bytes, an answer starts with its code
-			}
-			l.open[f.StreamID].answered = true
+			err = l.readAnswer(l.open[f.StreamID], f.Data())
 		case *http2.HeadersFrame:
 			if c := l.open[f.StreamID]; f.StreamEnded() && c.answered {
-				took = append(took, time.Since(c.sent))
+				if !c.sent.IsZero() {
+					took = append(took, time.Since(c.sent))
+				}
 				delete(l.open, f.StreamID)
 			} else if f.StreamEnded() {
 				err = errors.New("a call failed")
@@ -140,4 +157,20 @@ func (l *link) readAll(took []time.Duration) ([]time.Duration, error) {
 		}
 	}
 	return took, err
+}
+
+func (l *link) readAnswer(c *openCall, data []byte) error {
+	if c.answered {
+		return nil
+	}
+	c.answered = true
+	if bytes.HasPrefix(data[min(5, len(data)):], []byte{1 << 3, 1}) {
+		l.allowed++ // after gRPC's five bytes, an answer starts with its code
+	}
+	if l.report == nil || c.sent.IsZero() {
+		return nil
+	}
+	report, err := l.report(c.message, data)
+	l.reports = append(l.reports, report)
+	return err
 }

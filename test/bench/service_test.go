@@ -56,6 +56,8 @@ type service struct {
 	redis    []*testenv.Redis
 	weir     *testenv.Weir // nil for another service
 	inFlight int           // on each connection; 0 means maxOpen
+	// report is set if each request holds something. See link.
+	report func(request, answer []byte) ([]byte, error)
 }
 
 type contender struct {
