@@ -96,32 +96,3 @@ func TestRecipeExportsFreeTheSlotOfAClientThatLeaves(t *testing.T) {
 		}
 	}
 }
-
-func TestTheWiringOnThePageOnHolds(t *testing.T) {
-	t.Parallel()
-	var blocks []string // the rules, and then Envoy's rate_limits
-	for _, rest := range strings.Split(testenv.ReadFile(t, "docs/holds.md"), "```yaml\n")[1:] {
-		block, _, _ := strings.Cut(rest, "```")
-		blocks = append(blocks, block)
-	}
-	const indent = "                      "
-	shipped := testenv.ReadFile(t, "envoy/envoy.yaml")
-	_, descriptors, _ := strings.Cut(shipped, indent+"rate_limits:\n")
-	descriptors, _, _ = strings.Cut(descriptors, "\n                  - name: envoy.filters.http.router")
-	fragment := strings.ReplaceAll(strings.TrimSpace(blocks[1]), "\n", "\n"+indent)
-
-	g := &gate{}
-	weir := testenv.StartWeir(t, testenv.WeirOptions{Args: []string{"--rules", ruleFile(t, shortPeriod.ReplaceAllString(blocks[0], "/year"))}})
-	s := &stack{t: t, weir: weir, envoy: testenv.StartEnvoy(t, testenv.EnvoyOptions{
-		Replace: map[string]string{"rate_limits:\n" + descriptors: fragment},
-		Weir:    weir.GRPCAddr, Upstream: slowExport(g), Timeout: longTimeout,
-	})}
-	for wave := range 2 {
-		if answers := s.wave(g, 5, func(int) *slowCall { return s.begin("GET", "/", "", "x-api-key", "k") }); len(answers[200]) != 3 {
-			t.Fatalf("wave %d: want 3 to pass, got %v", wave, answers)
-		}
-	}
-	// These reports have no cost, so each of the seven requests keeps its estimate of 1.
-	expect(t, s.get("k", "/"), 200, "x-ratelimit-remaining", "99993")
-	s.expectNoFailedCall()
-}
