@@ -79,6 +79,8 @@ type checkResult struct {
 	Errors   int            `json:"errors"`
 	Warnings int            `json:"warnings"`
 	Findings []checkFinding `json:"findings"`
+
+	nothingHolds bool // rules were loaded, and none of their limits holds
 }
 
 type checkFinding struct {
@@ -110,6 +112,7 @@ func checkRules(paths []string, reader ruleReader, envoyPaths []string) (*checkR
 	if err := result.addErrors(err); err != nil || result.Errors > 0 {
 		return result, err
 	}
+	result.nothingHolds = set.FirstThatHolds() == nil
 	warnings, err := findWarnings(set, reader, envoyPaths)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,8 @@ func (c *redisCheck) run(ctx context.Context, result *checkResult) error {
 	}
 	defer conn.Close()
 	result.Redis = conn.String()
-	for _, f := range checkup.Examine(ctx, conn, checkup.Uses{Timeout: r.Timeout, Bans: true, ReplicaCount: true, Changes: !c.noChanges}) {
+	uses := checkup.Uses{Timeout: r.Timeout, Bans: true, Holds: !result.nothingHolds, ReplicaCount: true, Changes: !c.noChanges}
+	for _, f := range checkup.Examine(ctx, conn, uses) {
 		severity := string(f.Level)
 		switch f.Level {
 		case checkup.Problem:

@@ -54,7 +54,7 @@ func (p *planner) plan(call *Call, translator Translator) {
 	for i := range req.Descriptors {
 		descriptor := &req.Descriptors[i]
 		descriptor.readTicket()
-		verdict.Statuses[i].Report = descriptor.Report
+		verdict.Statuses[i].Report, verdict.Statuses[i].HasTicket = descriptor.Report, descriptor.endsHolds()
 		verdict.Report = descriptor.Report && (i == 0 || verdict.Report)
 		switch {
 		case req.Domain == nil:

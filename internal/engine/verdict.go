@@ -39,6 +39,7 @@ type Status struct {
 	Unmatched   bool // no list and no rule met it
 	BadOverride bool // its override was malformed, and ignored
 	Report      bool
+	HasTicket   bool   // it is a report with a well-formed ticket
 	Binding     *Claim // the one of its claims that matters most, if it has any
 }
 
@@ -53,8 +54,8 @@ func (v *Verdict) decideByList(listing rules.Listing) {
 	if listing == rules.Blacklisted {
 		v.Reason = Blacklisted
 	}
-	for i := range v.Statuses {
-		v.Statuses[i] = Status{Refused: v.Statuses[i].Refused, Report: v.Statuses[i].Report, Unlimited: listing == rules.Whitelisted}
+	for i, s := range v.Statuses {
+		v.Statuses[i] = Status{Refused: s.Refused, Report: s.Report, HasTicket: s.HasTicket, Unlimited: listing == rules.Whitelisted}
 	}
 }
 

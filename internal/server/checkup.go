@@ -19,6 +19,7 @@ func (s *Server) openCheckup(cfg Config) {
 			return checkup.Uses{
 				Timeout: s.engine.Patience(),
 				Bans:    s.engine.Bans().Shared(), ReplicaCount: cfg.Limiter.FairShare,
+				Holds:   s.limiter.Rules().FirstThatHolds() != nil,
 				Changes: cfg.ControlDB == "", HasChanges: s.control.Status().Entries > 0,
 			}
 		},

@@ -36,6 +36,7 @@ func (s *Server) updateRules(set *rules.Set, err error) {
 	for _, warning := range set.Warnings()[:min(len(set.Warnings()), maxLoggedProblems)] {
 		s.log.WithField("warning", warning.String()).Warn("a rule may not be read as it was meant")
 	}
+	s.warnOfUnsharedHolds(set)
 	s.control.SetFiles(set)
 	s.unmatched.Reset()
 	s.insight.Reloaded(set.Hash())

@@ -64,7 +64,7 @@ func (d *Decision) set(e *engine.Engine, call *engine.Call) {
 		Outcomes: slices.Grow(d.Outcomes[:0], len(claims))[:len(claims)],
 	}
 	for _, s := range verdict.Statuses {
-		d.Statuses = append(d.Statuses, Status{Refused: s.Refused, Unlimited: s.Unlimited, Unmatched: s.Unmatched, BadOverride: s.BadOverride, Report: s.Report})
+		d.Statuses = append(d.Statuses, Status{Refused: s.Refused, Unlimited: s.Unlimited, Unmatched: s.Unmatched, BadOverride: s.BadOverride, Report: s.Report, HasTicket: s.HasTicket})
 	}
 	for i := range claims {
 		c, o := &claims[i], &d.Outcomes[i]

@@ -53,6 +53,7 @@ type Status struct {
 	Unmatched   bool     // no list and no rule met it
 	BadOverride bool     // its override was malformed, and ignored
 	Report      bool     // it had the entry rules.TicketKey
+	HasTicket   bool     // that entry was a ticket, and not other text
 	Binding     *Outcome // the longest wait if refused, else the least remaining; nil without a limit
 }
 

@@ -37,6 +37,30 @@ func (s *Set) Domains() []*Domain {
 	return slices.SortedFunc(maps.Values(s.domains), func(a, b *Domain) int { return strings.Compare(a.Name, b.Name) })
 }
 
+// FirstThatHolds returns a limit that needs reports, or nil if the rules have none.
+//
+// Deprecated: exported only for Weir's own packages.
+func (s *Set) FirstThatHolds() *Limit {
+	for _, d := range s.Domains() {
+		if limit := firstThatHolds(d.Nodes); limit != nil {
+			return limit
+		}
+	}
+	return nil
+}
+
+func firstThatHolds(nodes []*Node) *Limit {
+	for _, n := range nodes {
+		if at := slices.IndexFunc(n.Limits, (*Limit).Holds); at >= 0 {
+			return n.Limits[at]
+		}
+		if limit := firstThatHolds(n.Children); limit != nil {
+			return limit
+		}
+	}
+	return nil
+}
+
 // Headers is a set of styles of rate-limit headers.
 type Headers uint8
 

@@ -97,30 +97,44 @@ func (s *Stats) ServiceError() {
 	s.serviceErrors.add(1)
 }
 
-// Observe counts a decision.
+// Observe counts a decision. Of a report, which is no request, it counts only a failure of Redis.
 func (s *Stats) Observe(req *limiter.Request, d *limiter.Decision, took time.Duration) {
 	if s.cfg.Sink == None {
+		return
+	}
+	if d.Err != nil {
+		s.redisErrors.add(1)
+	}
+	if d.Report {
 		return
 	}
 	s.requests.add(1)
 	if s.timer != nil {
 		s.timer.Observe(float64(took) / float64(time.Millisecond))
 	}
-	if d.Err != nil {
-		s.redisErrors.add(1)
-	}
 	if s.cfg.ShadowMode && !d.Allowed() {
 		s.shadowed.add(1)
 	}
 	if d.Domain == nil {
-		s.table.unknownDomain(req.Domain).add(int64(len(req.Descriptors)))
+		s.table.unknownDomain(req.Domain).add(int64(len(req.Descriptors) - countReports(d)))
 		return
 	}
 	for rest := d.Outcomes; len(rest) > 0; {
 		var o *limiter.Outcome
 		o, rest = nextRule(rest)
-		s.table.rule(d.Domain, o, req.Descriptors[o.Descriptor].Entries).count(o, s.cfg.NearLimitRatio)
+		if !d.Statuses[o.Descriptor].Report {
+			s.table.rule(d.Domain, o, req.Descriptors[o.Descriptor].Entries).count(o, s.cfg.NearLimitRatio)
+		}
 	}
+}
+
+func countReports(d *limiter.Decision) (n int) {
+	for i := range d.Statuses {
+		if d.Statuses[i].Report {
+			n++
+		}
+	}
+	return n
 }
 
 // nextRule takes the outcomes of one rule off the front, and returns the one

@@ -22,6 +22,7 @@ type Uses struct {
 	Timeout time.Duration // the longest that a check waits
 
 	Bans         bool
+	Holds        bool // the rules have a limit that holds
 	ReplicaCount bool
 	Changes      bool // run-time changes, and all else of the control store
 	HasChanges   bool // some are in force now

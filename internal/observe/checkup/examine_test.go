@@ -11,7 +11,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/testenv/storetest"
 )
 
-var everything = Uses{Timeout: time.Minute, Bans: true, ReplicaCount: true, Changes: true}
+var everything = Uses{Timeout: time.Minute, Bans: true, Holds: true, ReplicaCount: true, Changes: true}
 
 // durable starts a Redis about which there is nothing to say, but for args.
 func durable(t *testing.T, args ...string) *testenv.Redis {
@@ -67,6 +67,7 @@ func TestEachCauseIsNamedWithItsCure(t *testing.T) {
 		"other keys":       {without("resetkeys", "~other:*"), "problem rights", "limits are not shared"},
 		"no PEXPIREAT":     {without("-pexpireat"), "problem rights", "without PEXPIREAT, refusals fail"},
 		"no HGET":          {without("-hget"), "problem rights", "without HGET, bans are not shared"},
+		"no ZLEXCOUNT":     {without("-zlexcount", "-zremrangebylex"), "problem rights", "without ZLEXCOUNT, ZREMRANGEBYLEX, concurrent and settled limits fail"},
 		"no HMGET":         {without("-hmget"), "problem rights", "--control-db"},
 		"no INFO":          {without("-info"), "note info", "eviction and persistence are unknown"},
 		"no channel":       {without("resetchannels"), "note notifications", "polling"},
@@ -134,7 +135,7 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 
 func TestWhatIsNotUsedIsNotMissed(t *testing.T) {
 	t.Parallel()
-	expectKinds(t, examine(t, without("-zadd", "-hmget", "resetchannels")(t), Uses{Timeout: time.Minute}))
+	expectKinds(t, examine(t, without("-zadd", "-zlexcount", "-hmget", "resetchannels")(t), Uses{Timeout: time.Minute}))
 	expectKinds(t, examine(t, testenv.StartRedis(t).URL, Uses{Timeout: time.Minute}))
 }
 

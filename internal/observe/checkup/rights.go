@@ -41,12 +41,17 @@ const (
 	zadd             = "zadd 0 m"
 	zcard            = "zcard"
 	zcount           = "zcount 0 0"
+	zlexcount        = "zlexcount - +"
 	zrange           = "zrange 0 0"
 	zrem             = "zrem m"
+	zremrangebylex   = "zremrangebylex - +"
 	zremrangebyscore = "zremrangebyscore 0 0"
 )
 
-var commandsToTry = []any{expire, pttl, hdel, hget, hmget, hset, lpush, lrange, lrem, ltrim, zadd, zcard, zcount, zrange, zrem, zremrangebyscore, pexpireat}
+var commandsToTry = []any{
+	expire, pttl, hdel, hget, hmget, hset, lpush, lrange, lrem, ltrim,
+	zadd, zcard, zcount, zlexcount, zrange, zrem, zremrangebylex, zremrangebyscore, pexpireat,
+}
 
 // A need is the commands that a feature uses beyond those of a plain charge, and what is lost without them.
 type need struct {
@@ -61,6 +66,7 @@ func needs(uses Uses) []need {
 		{true, []string{pexpireat, pttl}, "refusals fail, so limits are not shared", ""},
 		{true, []string{expire, lpush, lrange, ltrim}, "other replicas do not hear of resets and refunds", ""},
 		{uses.Bans, []string{hdel, hget, hset, zadd, zcard, zcount, zrange, zrem}, "bans are not shared", ""},
+		{uses.Holds, []string{zadd, zlexcount, zrange, zrem, zremrangebylex}, "concurrent and settled limits fail", ""},
 		{uses.ReplicaCount, []string{expire, zadd, zcard, zremrangebyscore}, "replicas cannot be counted for --fallback-share fair", ""},
 		{
 			uses.Changes, []string{hdel, hmget, hset, lpush, lrange, lrem, ltrim, zadd, zcard, zrange, zremrangebyscore},
@@ -69,7 +75,7 @@ func needs(uses Uses) []need {
 	}
 }
 
-// tryRights finds the commands that only a refusal, a ban or a change would otherwise show to be missing.
+// tryRights finds the commands that only a refusal, a hold, a ban or a change would otherwise show to be missing.
 func (e *exam) tryRights(ctx context.Context) error {
 	missing, err := e.client.Eval(ctx, rightsScript, []string{e.scratchKey()}, commandsToTry...).StringSlice()
 	for _, n := range needs(e.uses) {

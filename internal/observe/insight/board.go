@@ -42,6 +42,7 @@ func (in *Insight) View(ctx context.Context) View {
 	v.Partial = partial
 	v.layout = layout
 	v.hits = layout.mergeHits(reports)
+	v.Holds, v.holds = layout.mergeHolds(reports)
 	return v
 }
 

@@ -77,7 +77,7 @@ func New(cfg Config) *Insight {
 	uptime := func() time.Duration { return cfg.Now().Sub(started) }
 	return &Insight{
 		cfg:          cfg,
-		tallies:      tallies{heatSince: started, minutes: []*minute{{start: started, rules: ruleTallies{}}}},
+		tallies:      tallies{heatSince: started, minutes: []*minute{newMinute(started)}},
 		second:       started.Unix(),
 		replica:      Replica{Name: cfg.Name, Version: cfg.Version, Started: started, ObserveOnly: cfg.ObserveOnly},
 		refusalLines: throttle.New(1, refusalLogInterval, uptime),
@@ -145,6 +145,7 @@ func (in *Insight) collectLocked() (now time.Time) {
 		// This comes after the swap, so that no sample is of rules newer than the layout.
 		in.tallies.layouts.follow(in.cfg.Rules(), now)
 		in.tallies.add(&in.spare, now)
+		in.news = in.news || len(in.spare.holds) > 0
 	}
 	in.tallies.count(counted)
 	in.tallies.updateHottest(now)

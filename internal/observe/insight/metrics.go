@@ -32,6 +32,11 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 		send(gauge, "rate_limit_utilization", "The share that is spent of a limit's fullest bucket, from 0 to 1.", share,
 			prometheus.Labels{"domain": rule.Domain, "rule": rule.Limit})
 	}
+	for rule, fullest := range c.Insight.fullestSlots() {
+		labels := prometheus.Labels{"domain": rule.Domain, "rule": rule.Limit}
+		send(gauge, "rate_limit_slots_in_use", "Slots in use in the fullest bucket of a concurrent limit that this replica saw in the last 1 to 2 minutes.", float64(fullest.inUse), labels)
+		send(gauge, "rate_limit_slots", "Slots that the bucket of rate_limit_slots_in_use has.", float64(fullest.limit), labels)
+	}
 
 	state := c.Store.State(context.Background())
 	// The sum is left out while a shard does not answer. Otherwise it would drop, and
@@ -58,7 +63,7 @@ func (in *Insight) gauges() (hottest float64, utilization map[Rule]float64) {
 	now := in.collectLocked()
 	utilization = map[Rule]float64{}
 	for _, tally := range in.tallies.sumRules(now) {
-		rule := Rule{Domain: validUTF8(tally.rule.Domain), Limit: validUTF8(tally.rule.Limit)}
+		rule := labelsOf(tally.rule)
 		utilization[rule] = max(utilization[rule], tally.fullest.utilization(now))
 	}
 	if len(utilization) > maxListedRules {
@@ -71,6 +76,9 @@ func (in *Insight) gauges() (hottest float64, utilization map[Rule]float64) {
 	}
 	return in.tallies.hottest, utilization
 }
+
+// labelsOf keeps only what names a rule in a metric.
+func labelsOf(r Rule) Rule { return Rule{Domain: validUTF8(r.Domain), Limit: validUTF8(r.Limit)} }
 
 // validUTF8 makes text safe as a label. The Prometheus client panics on one that is not UTF-8.
 func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

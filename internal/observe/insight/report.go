@@ -48,6 +48,7 @@ type report struct {
 	Layout    string     // its digest
 	Hits      [][2]int64 // the requests and refusals of each limit, in the layout's order
 	Truncated Truncated
+	Holds     []RuleHolds `json:",omitempty"`
 }
 
 // keyed is a Client with its key, which is the same on every replica, so that their
@@ -69,6 +70,7 @@ func (t *tallies) report(names *naming.Namer, now time.Time) report {
 		Total:   t.total,
 		Seconds: slices.Clone(t.seconds),
 		Since:   t.minutes[0].start,
+		Holds:   t.reportHolds(),
 	}
 	subjectOf := rememberSubjects(names)
 	list := func(pick func(*minute) *sketch, rank func(*Client) float64) (_ []keyed, truncated bool) {
@@ -152,7 +154,7 @@ func newZip() *gzip.Writer {
 }
 
 // pack encodes the report as compressed JSON. While that is too large, it drops
-// the second half of each list of clients, rules, shapes and refusals. The hits
+// the second half of each list of clients, rules, holds, shapes and refusals. The hits
 // cannot be cut short, so they go whole if that has not helped.
 func (r report) pack(zip *gzip.Writer) ([]byte, error) {
 	const (
@@ -180,6 +182,7 @@ func (r report) pack(zip *gzip.Writer) ([]byte, error) {
 			halve(list.rows)
 		}
 		halve(&r.Rules)
+		halve(&r.Holds)
 		halve(&r.Unmatched)
 		halve(&r.Refusals)
 	}

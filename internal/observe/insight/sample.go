@@ -72,7 +72,8 @@ func (m *meter) take(newSecond bool) int64 {
 type batch struct {
 	samples []sample
 	hits    []hit
-	text    []byte // the keys and values of entries, as packed.AppendWord writes them
+	text    []byte                    // the keys and values of entries, as packed.AppendWord writes them
+	holds   map[limitKey]pendingHolds // of all calls, sampled or not
 }
 
 // A sample is one request and its verdict.
@@ -109,6 +110,14 @@ type span struct {
 func (in *Insight) Observe(req *limiter.Request, d *limiter.Decision, _ time.Duration) {
 	random := rand.Uint64() // the low bits pick the stripe, and the high ones decide on sampling
 	s := &in.stripes[random%stripeCount]
+	for i := range d.Outcomes {
+		if o := &d.Outcomes[i]; o.Limit.Holds() {
+			s.countHolds(d.Domain.Name, o)
+		}
+	}
+	if d.Report {
+		return
+	}
 	m := &s.allowed
 	if !d.Allowed() {
 		m = &s.refused
@@ -132,15 +141,15 @@ func (s *stripe) keep(req *limiter.Request, d *limiter.Decision, tenantKey strin
 	kept.reason = d.Reason
 	kept.refused = !d.Allowed()
 	kept.retryAfter, _ = d.RetryAfter()
-	tenant := findEntry(req, tenantKey)
+	tenant := findEntry(req, d, tenantKey)
 	if tenant == nil {
-		tenant = findEntry(req, d.Domain.ShardBy)
+		tenant = findEntry(req, d, d.Domain.ShardBy)
 	}
 	kept.tenant = b.copyEntries(tenant)
 	for i := range d.Outcomes {
 		o := &d.Outcomes[i]
 		binding := o == d.Binding
-		if !binding && i >= maxHitsPerSample {
+		if d.Statuses[o.Descriptor].Report || !binding && i >= maxHitsPerSample {
 			continue
 		}
 		// A bucket that the request met twice is still one hit.
@@ -171,12 +180,12 @@ func (s *stripe) keep(req *limiter.Request, d *limiter.Decision, tenantKey strin
 	b.samples = append(b.samples, kept)
 }
 
-// findEntry returns a slice of the request's first entry with the key, or nil.
-func findEntry(req *limiter.Request, key string) []rules.Entry {
+// findEntry returns a slice of the request's first entry with the key, or nil. It passes over reports.
+func findEntry(req *limiter.Request, d *limiter.Decision, key string) []rules.Entry {
 	for i := range req.Descriptors {
 		entries := req.Descriptors[i].Entries
 		for j := range entries {
-			if entries[j].Key == key && key != "" {
+			if entries[j].Key == key && key != "" && !d.Statuses[i].Report {
 				return entries[j : j+1]
 			}
 		}
@@ -212,10 +221,11 @@ func (s *stripe) swap(used batch) batch {
 	// Samples and hits point into the rules, and would keep old ones from being freed.
 	clear(used.samples)
 	clear(used.hits)
+	clear(used.holds)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	taken := s.pending
-	s.pending = batch{used.samples[:0], used.hits[:0], used.text[:0]}
+	s.pending = batch{used.samples[:0], used.hits[:0], used.text[:0], used.holds}
 	return taken
 }
 

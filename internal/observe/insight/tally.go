@@ -19,6 +19,9 @@ const (
 	refusalsPerSecond = 10
 	// heatInterval is the time over which the hottest key's rate is averaged.
 	heatInterval = 5 * time.Second
+	// slotsSeenFor is how long the slots that a call found in use are taken to be so. Nothing
+	// better is known, as the reports that free them may reach other replicas.
+	slotsSeenFor = 2 * time.Minute
 )
 
 // tallies are one replica's recent traffic, with clients' values in full.
@@ -43,6 +46,11 @@ type minute struct {
 	sampled                                       bool // some sample stood for several requests, so the counts are estimates
 	consumers, spenders, refused, tenants, shadow sketch
 	rules                                         ruleTallies
+	holds                                         holdTallies
+}
+
+func newMinute(start time.Time) *minute {
+	return &minute{start: start, rules: ruleTallies{}, holds: holdTallies{}}
 }
 
 func (m *minute) pruned() bool {
@@ -77,7 +85,7 @@ func (f fill) utilization(now time.Time) float64 {
 		return 0
 	}
 	elapsed := max(now.Sub(f.at), 0)
-	if elapsed >= f.fullAfter {
+	if elapsed >= f.fullAfter || f.limit.Algorithm == bucket.Concurrent && elapsed >= slotsSeenFor {
 		return 0
 	}
 	capacity := float64(f.limit.Capacity())
@@ -114,7 +122,7 @@ func (t *tallies) age(now time.Time) {
 	t.seconds = slices.DeleteFunc(t.seconds, func(s Second) bool { return s.Unix < now.Unix()-windowSeconds })
 	t.minutes = slices.DeleteFunc(t.minutes, func(m *minute) bool { return now.Sub(m.start) >= Window })
 	if n := len(t.minutes); n == 0 || now.Sub(t.minutes[n-1].start) >= time.Minute {
-		t.minutes = append(t.minutes, &minute{start: now, rules: ruleTallies{}})
+		t.minutes = append(t.minutes, newMinute(now))
 	}
 	// Buckets refill, so the scores of the closest, and their floor, are out of date.
 	for key, r := range t.closest.rows {
@@ -155,6 +163,9 @@ func (t *tallies) count(s Second) {
 // add tallies a batch of samples in the current minute.
 func (t *tallies) add(b *batch, now time.Time) {
 	m := t.minutes[len(t.minutes)-1]
+	for _, pending := range b.holds {
+		m.holds.add(t.layouts.identify(pending.rule.Domain, pending.limit), pending.holdTally)
+	}
 	hits := b.hits
 	for i := range b.samples {
 		s := &b.samples[i]

@@ -4,7 +4,7 @@
 //
 //  1. A request adds one to a counter, and may leave a sample (sample.go).
 //  2. A background loop adds the samples to tallies of bounded size (tally.go).
-//     Clients are told apart in spenders.go, and limits in layout.go.
+//     Clients are told apart in spenders.go, and limits in layout.go. Holds are in holds.go.
 //  3. Each replica publishes a report of its tallies, with clients' values
 //     masked (report.go, board.go).
 //  4. The replica that an operator asks merges all reports into a View (merge.go).
@@ -44,11 +44,13 @@ type View struct {
 	Tenants   []Client        `json:"tenants"`
 	Shadow    []Client        `json:"shadow"` // whom shadow limits would have refused
 	Rules     []RuleHits      `json:"rules"`
+	Holds     []RuleHolds     `json:"holds"`     // exact, with the most overdue first
 	Unmatched []metrics.Shape `json:"unmatched"` // since the rules last changed
 	Refusals  []Refusal       `json:"refusals"`  // newest first
 
 	layout *layout
-	hits   []LimitHits // in the layout's order
+	hits   []LimitHits           // in the layout's order
+	holds  map[string]HoldCounts // by the limit's id
 }
 
 // A Replica is one process's state.

@@ -17,7 +17,7 @@ const (
 	overflow = "(other)"
 )
 
-// ruleLabels names a series. The result is empty for a metric without that label.
+// ruleLabels names a series. The result is its last label, and empty for a metric with only a domain and a rule.
 type ruleLabels struct{ domain, rule, result string }
 
 type counterTable map[ruleLabels]prometheus.Counter
@@ -29,6 +29,8 @@ type ruleCounters struct {
 	vector *prometheus.CounterVec
 	table  atomic.Pointer[counterTable]
 	adding sync.Mutex
+
+	withoutRule bool // the vector has no such label
 }
 
 func newRuleCounters(vector *prometheus.CounterVec) *ruleCounters {
@@ -46,7 +48,7 @@ func (c *ruleCounters) get(labels ruleLabels) prometheus.Counter {
 	// Look again, since another request may have added it in the meantime.
 	counter, labels := c.table.Load().find(labels)
 	if counter == nil {
-		counter = c.vector.WithLabelValues(labels.values()...)
+		counter = c.vector.WithLabelValues(labels.values(c.withoutRule)...)
 		grown := maps.Clone(*c.table.Load())
 		grown[labels] = counter
 		c.table.Store(&grown)
@@ -63,10 +65,13 @@ func (t counterTable) find(labels ruleLabels) (prometheus.Counter, ruleLabels) {
 	return t[labels], labels
 }
 
-func (l ruleLabels) values() []string {
+func (l ruleLabels) values(withoutRule bool) []string {
 	// The Prometheus client panics on a value that is not UTF-8.
 	const replacement = string(utf8.RuneError)
-	values := []string{strings.ToValidUTF8(l.domain, replacement), strings.ToValidUTF8(l.rule, replacement)}
+	values := []string{strings.ToValidUTF8(l.domain, replacement)}
+	if !withoutRule {
+		values = append(values, strings.ToValidUTF8(l.rule, replacement))
+	}
 	if l.result != "" {
 		values = append(values, l.result)
 	}

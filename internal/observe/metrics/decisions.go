@@ -22,11 +22,13 @@ type Decisions struct {
 	storageErrors    prometheus.Counter
 	shed             prometheus.Counter
 	ignoredOverrides prometheus.Counter
+	holds            holdCounters
 }
 
 func newDecisions(registry prometheus.Registerer) *Decisions {
 	factory := promauto.With(registry)
 	return &Decisions{
+		holds: newHoldCounters(factory),
 		requests: newRuleCounters(factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "rate_limit_requests_total",
 			Help: "Requests decided, by the limit that mattered most and the reason for the verdict.",
@@ -42,11 +44,11 @@ func newDecisions(registry prometheus.Registerer) *Decisions {
 		}),
 		storageErrors: factory.NewCounter(prometheus.CounterOpts{
 			Name: "rate_limit_storage_errors_total",
-			Help: "Requests for which the store could not answer.",
+			Help: "Requests and reports for which the store could not answer.",
 		}),
 		shed: factory.NewCounter(prometheus.CounterOpts{
 			Name: "rate_limit_shed_requests_total",
-			Help: "Requests that were decided without the store because Weir was overloaded.",
+			Help: "Requests and reports that were decided without the store because Weir was overloaded.",
 		}),
 		ignoredOverrides: factory.NewCounter(prometheus.CounterOpts{
 			Name: "rate_limit_ignored_overrides_total",
@@ -57,7 +59,6 @@ func newDecisions(registry prometheus.Registerer) *Decisions {
 
 // Observe counts one decision.
 func (m *Decisions) Observe(_ *limiter.Request, d *limiter.Decision, took time.Duration) {
-	m.duration.Observe(took.Seconds())
 	labels := ruleLabels{domain: unknownDomain, result: d.Reason.String()}
 	if d.Domain != nil {
 		labels.domain = d.Domain.Name
@@ -65,17 +66,27 @@ func (m *Decisions) Observe(_ *limiter.Request, d *limiter.Decision, took time.D
 	if d.Binding != nil {
 		labels.rule = d.Binding.Limit.Label
 	}
-	m.requests.get(labels).Inc()
+	if !d.Report {
+		m.duration.Observe(took.Seconds())
+		m.requests.get(labels).Inc()
+	}
 
 	for i := range d.Outcomes {
-		if o := &d.Outcomes[i]; o.Exceeded && o.Limit.Shadow {
+		o := &d.Outcomes[i]
+		m.holds.countEvents(labels.domain, o)
+		if o.Exceeded && o.Limit.Shadow {
 			m.shadowRefusals.get(ruleLabels{domain: labels.domain, rule: o.Limit.Label}).Inc()
 		}
 	}
+	hasReport := false
 	for i := range d.Statuses {
+		hasReport = hasReport || d.Statuses[i].Report
 		if d.Statuses[i].BadOverride {
 			m.ignoredOverrides.Inc()
 		}
+	}
+	if hasReport {
+		m.holds.countReport(labels.domain, d)
 	}
 	if d.Err != nil {
 		m.storageErrors.Inc()

@@ -54,6 +54,8 @@ func (m *Metrics) WatchStores(stats func() limiter.Stats) {
 		counter("rate_limit_write_back_tokens_total", "Tokens admitted without Redis, and written back to it.", s.WriteBack.Written)
 		counter("rate_limit_write_back_unknown_tokens_total", "Tokens admitted without Redis, and left out because it may already have them.", s.WriteBack.Unknown)
 		counter("rate_limit_write_back_dropped_tokens_total", "Tokens admitted without Redis, and forgotten to make room.", s.WriteBack.Dropped)
+		gauge("rate_limit_write_back_pending_reports", "Reports that Redis has missed, and that wait for it.", s.WriteBack.Reports, nil)
+		counter("rate_limit_write_back_dropped_reports_total", "Reports that Redis has missed, and that had no room to wait.", s.WriteBack.DroppedReports)
 		counter("rate_limit_refund_log_overflows_total", "Times that word of resets or refunds between replicas was lost.", s.RefundLogOverflows)
 		gauge("rate_limit_active_bans", "Bans in force. Every replica reports them all.", s.ActiveBans, nil)
 		counter("rate_limit_bans_total", "Bans that this replica decided.", s.StartedBans)

@@ -109,12 +109,15 @@ func (u *Unmatched) Shapes() []Shape {
 	return shapes
 }
 
-// Observe counts what one request left unmatched.
+// Observe counts what one request left unmatched. Reports have a counter of their own.
 func (u *Unmatched) Observe(req *limiter.Request, d *limiter.Decision, _ time.Duration) {
-	if d.Domain == nil {
+	if d.Domain == nil && !d.Report {
 		u.unknownDomains.Inc()
 	}
 	for i := range d.Statuses {
+		if d.Statuses[i].Report {
+			continue
+		}
 		entries := req.Descriptors[i].Entries
 		if d.Domain != nil {
 			u.checkAddresses(d.Domain, entries)

@@ -89,12 +89,17 @@ func (t *Tracer) startSpan(ctx context.Context) (end func(*limiter.Decision)) {
 	}
 }
 
+// text is for names from the rules. They may hold bytes that are not UTF-8, and one such text would spoil a whole batch.
+func text(key, value string) attribute.KeyValue { return attribute.String(key, mask.Plain(value)) }
+
 func describe(span trace.Span, d *limiter.Decision) {
-	// The rules may hold bytes that are not UTF-8, and one such text would spoil a whole batch.
-	text := func(key, value string) attribute.KeyValue { return attribute.String(key, mask.Plain(value)) }
+	if d.Report {
+		span.SetAttributes(attribute.Bool("ratelimit.report", true))
+	} else {
+		span.SetAttributes(attribute.Bool("ratelimit.allowed", d.Allowed()), attribute.String("ratelimit.reason", d.Reason.String()))
+	}
+	describeHolds(span, d)
 	span.SetAttributes(
-		attribute.Bool("ratelimit.allowed", d.Allowed()),
-		attribute.String("ratelimit.reason", d.Reason.String()),
 		attribute.Bool("ratelimit.degraded", d.Degraded()),
 		attribute.Int("ratelimit.descriptors", len(d.Statuses)),
 	)
