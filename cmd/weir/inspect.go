@@ -64,6 +64,9 @@ func left(b wire.Bucket) string {
 	if b.Remaining < 0 {
 		return "unknown"
 	}
+	if b.InUse != nil {
+		return fmt.Sprintf("%d of %d in use", *b.InUse, b.Capacity)
+	}
 	if b.Debt > 0 {
 		return fmt.Sprintf("a debt of %d", b.Debt)
 	}
@@ -78,8 +81,15 @@ func state(b wire.Bucket) string {
 	if b.Banned {
 		text = "banned"
 	}
-	if b.Exceeded && b.RetryAfterSeconds > 0 {
+	switch {
+	case !b.Exceeded || b.RetryAfterSeconds <= 0:
+	case b.InUse != nil && !b.Banned:
+		text += " until a request ends"
+	default:
 		text += " for " + wholeSeconds(b.RetryAfterSeconds).String()
+	}
+	if b.Settled {
+		text += " (estimates included)"
 	}
 	if b.Shadow {
 		text += " (shadow)"

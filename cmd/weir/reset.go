@@ -10,7 +10,7 @@ import (
 func newResetCommand() *cobra.Command {
 	r := newRemote(&cobra.Command{
 		Use:     "reset DESCRIPTOR...",
-		Short:   "Fill a client's buckets",
+		Short:   "Fill a client's buckets, and free its slots",
 		Example: `  weir reset 'api_key=k1, endpoint=/export' --reason 'our retries spent the quota'`,
 	})
 	client := addClientFlags(r.cmd)

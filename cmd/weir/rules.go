@@ -30,6 +30,7 @@ func newRulesCommand() *cobra.Command {
 				p.Linef("tiers from %s: %s", d.TiersFrom, strings.Join(d.Tiers, ", "))
 			}
 			terminal.Table(p, "NODE LIMIT RATE ALLOWED REFUSED RULE", "", treeRows(d.Nodes, "", answer.Sampled), func(row []any) []any { return row })
+			terminal.Table(p, "HOLDS MAX_HOLD TAKEN ENDED LAPSED LATE UNHELD RULE", "", holdRows(d.Nodes), func(row []any) []any { return row })
 			omitted += d.Omitted
 		}
 		if answer.Total == 0 {
@@ -67,12 +68,28 @@ func treeRows(nodes []wire.Node, indent string, sampled bool) (rows [][]any) {
 			rows = append(rows, []any{name, "", "", "", "", n.Position})
 		}
 		for _, l := range n.Limits {
+			if l.Settled {
+				l.Rate += " (settled)"
+			}
 			if l.Shadow {
 				l.Rate += " (shadow)"
 			}
 			rows = append(rows, []any{name, l.Limit, l.Rate, hitCount(l.Allowed, l.Incomplete, sampled), hitCount(l.Refused, l.Incomplete, sampled), n.Position})
 		}
 		rows = append(rows, treeRows(n.Children, indent+"  ", sampled)...)
+	}
+	return rows
+}
+
+// holdRows has a row for each limit that holds.
+func holdRows(nodes []wire.Node) (rows [][]any) {
+	for _, n := range nodes {
+		for _, l := range n.Limits {
+			if h := l.Holds; h != nil {
+				rows = append(rows, []any{l.Limit, wholeSeconds(l.MaxHoldSeconds), h.Taken, h.Ended, h.Lapsed, h.Late, h.Unheld, n.Position})
+			}
+		}
+		rows = append(rows, holdRows(n.Children)...)
 	}
 	return rows
 }

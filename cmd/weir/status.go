@@ -27,8 +27,8 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show the replicas, their rules and the stores",
 		Long: `Show the replicas, their rules and the stores.
 
-Exit codes: 0 all is well, 1 a reload failed, replicas differ or a store is in
-trouble, 2 no answer.`,
+Exit codes: 0 all is well, 1 a reload failed, replicas differ, a store is in
+trouble or holds often lapse, 2 no answer.`,
 		Example: "  weir status",
 	})
 	return r.run(func([]string) (err error) {
@@ -46,6 +46,7 @@ trouble, 2 no answer.`,
 		} else {
 			s.Replicas = fleet.Replicas
 			s.Partial = fleet.Partial
+			s.Problems = append(s.Problems, fleet.HoldProblems...)
 		}
 		s.findProblems()
 		if err = r.print(s, s.lay); err == nil && len(s.Problems) > 0 {

@@ -54,7 +54,7 @@ type placed struct{ inRequest, inChange int }
 
 func (r *review) doubtsOf(e control.Entry, wanted wire.NewEntry) []string {
 	if e.Kind == control.Override {
-		return r.overrideDoubts(e, wanted.Ref != "", wanted.Raise)
+		return append(r.overrideDoubts(e, wanted.Ref != "", wanted.Raise), raiseDoubts(r.rules, e, wanted.Multiplier)...)
 	}
 	return r.itemDoubts(e, wanted.Ref != "")
 }

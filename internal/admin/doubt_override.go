@@ -25,8 +25,17 @@ func (r *review) overrideDoubts(e control.Entry, fromRef, toRaise bool) []string
 			doubts = append(doubts, unknown...)
 		}
 	}
-	if len(reached) == 0 && sure {
-		return append(doubts, whyUnreached(d, e))
+	if len(reached) == 0 {
+		if missed := slotsMissedBy(r.rules, e); len(missed) > 0 {
+			l := missed[0].rule
+			return append(doubts, fmt.Sprintf("the limit %s is %s, and a rate does not change slots; give a multiplier, or grant slots", quoted(l.Label), ruletext.Rate(l)))
+		}
+		if sure {
+			return append(doubts, whyUnreached(d, e))
+		}
+	}
+	if !toRaise { // a raise that changes nothing has its own doubt
+		doubts = append(doubts, roundingDoubts(r.rules, e, reached)...)
 	}
 	var outranked []string
 	for _, at := range reached {
@@ -124,8 +133,12 @@ func periodDoubts(e control.Entry, after *rules.Limit) []string {
 func directionDoubts(e control.Entry, toRaise bool, before, after *rules.Limit) []string {
 	change := fmt.Sprintf("this would take %s from %s to %s", quoted(after.Label), ruletext.Rate(before), ruletext.Rate(after))
 	switch {
+	case toRaise && after.Count <= before.Count && countsSlots(after):
+		return []string{change + ", which does not raise it; give a higher multiplier"}
 	case toRaise && after.Count <= before.Count:
 		return []string{change + ", which does not raise it; give a higher rate"}
+	case e.Multiplier > 1 && after.Count < before.Count && countsSlots(after):
+		return []string{change + ", because a multiplier applies to the rules' slots, not to an earlier override's; raise the limit"}
 	case e.Multiplier > 1 && after.Count < before.Count:
 		return []string{change + ", because a multiplier applies to the rules' rate, not to an earlier override's; give a rate, or raise the limit"}
 	}

@@ -64,6 +64,7 @@ func effectsOf(e control.Entry, before, after *rules.Set) []wire.Effect {
 		return nil
 	case e.Kind == control.Override || e.Kind == control.Grant:
 		reached, sure := reach(before, e)
+		reached = append(reached, slotsMissedBy(before, e)...) // to show that they stay as they are
 		if len(reached) == 0 && sure {
 			return []wire.Effect{{Limit: e.Limit, Before: "meets no such limit", After: "no change"}}
 		}

@@ -112,6 +112,9 @@ func (a *api) entryOf(e control.Entry) wire.Entry {
 		out.Summary = "rolled back to " + e.Hash
 	case control.Grant:
 		out.Summary = "+" + strconv.FormatInt(e.Extra, 10) + " tokens"
+		if e.GrantsSlots() {
+			out.Summary = "+" + strconv.FormatInt(e.Extra, 10) + " at once"
+		}
 	default:
 		out.Summary = amountOf(e)
 		if e.Multiplier == 0 {

@@ -118,6 +118,10 @@ func (a *api) bucketOf(in inspection, o *limiter.Outcome) wire.Bucket {
 		Position: l.Position.String(), Capacity: l.Capacity(), Remaining: o.Remaining, Debt: debtOf(o),
 		Exceeded: o.Exceeded, Banned: o.Banned, Shadow: l.Shadow, Degraded: o.Degraded, Overrides: each(l.Overrides, same),
 		RetryAfterSeconds: o.RetryAfter.Seconds(), FullAfterSeconds: o.FullAfter.Seconds(),
+		Settled: l.Settled, MaxHoldSeconds: l.MaxHold().Seconds(),
+	}
+	if countsSlots(l) && o.Remaining >= 0 {
+		b.InUse = new(o.Spent)
 	}
 	if o.RetryAfter == bucket.Never {
 		b.RetryAfterSeconds = -1
@@ -125,7 +129,12 @@ func (a *api) bucketOf(in inspection, o *limiter.Outcome) wire.Bucket {
 	return b
 }
 
-func debtOf(o *limiter.Outcome) int64 { return max(o.Spent-o.Limit.Capacity(), 0) }
+func debtOf(o *limiter.Outcome) int64 {
+	if countsSlots(o.Limit) {
+		return 0 // more may be in use than a lowered limit has, but nothing is to be earned back
+	}
+	return max(o.Spent-o.Limit.Capacity(), 0)
+}
 
 func summary(d *limiter.Decision) string {
 	if d.Allowed() {
@@ -145,6 +154,9 @@ func cause(d *limiter.Decision) string {
 	}
 	o := d.Binding
 	limit := fmt.Sprintf("%s (%s)", o.Limit.Label, ruletext.Rate(o.Limit))
+	if o.Limit.Settled {
+		limit = fmt.Sprintf("%s (%s, estimates included)", o.Limit.Label, ruletext.Rate(o.Limit))
+	}
 	wait, helps := d.RetryAfter()
 	wait = (wait + time.Second - 1).Truncate(time.Second)
 	switch {
@@ -154,6 +166,8 @@ func cause(d *limiter.Decision) string {
 		return fmt.Sprintf("the store does not answer, and %s then denies", limit)
 	case d.Allowed() && o.Remaining < 0:
 		return fmt.Sprintf("the store does not answer, and %s then allows", limit)
+	case countsSlots(o.Limit):
+		return slotsCause(o)
 	case d.Allowed():
 		return fmt.Sprintf("%d of %d left in %s", o.Remaining, o.Limit.Capacity(), limit)
 	case helps && debtOf(o) > 0:

@@ -414,6 +414,9 @@ components:
         overrides: {type: array, items: {type: string}, description: the ids of the overrides and grants that changed it}
         debt: {type: integer, description: "tokens spent beyond the capacity, which must be earned back first"}
         banned: {type: boolean}
+        settled: {type: boolean, description: what is spent includes the estimates of requests that still run}
+        max_hold_seconds: {type: number, description: of a concurrent or a settled limit}
+        in_use: {type: integer, description: "the slots of a concurrent limit, if they are known"}
     ResetRequest:
       description: A ResetRequest fills a client's buckets.
       type: object
@@ -437,7 +440,7 @@ components:
         omitted_items: {type: integer, description: how many of the last items are left out of the effects}
         doubts: {type: array, items: {$ref: "#/components/schemas/Objection"}, description: "that were overruled by force, or that a dry run has found"}
     GrantRequest:
-      description: "A GrantRequest gives a client extra tokens, in each enforced bucket that it meets."
+      description: "A GrantRequest gives a client extra tokens, in each enforced bucket that it meets. It gives slots only if it names a concurrent limit."
       type: object
       required: [tokens, reason]
       properties:
@@ -446,7 +449,7 @@ components:
         ref: {type: string, description: from any row that names a client}
         limit: {type: string, description: only the limits of this name or label}
         tokens: {type: integer}
-        ttl: {type: string, description: "such as 90m or 7d; by default the rest of the window, or one period"}
+        ttl: {type: string, description: "such as 90m or 7d; by default the rest of the window, or one period; for slots 24h"}
         reason: {type: string}
         dry_run: {type: boolean, description: "change nothing, and answer with the effects and the doubts; needs no reason"}
         force: {type: boolean, description: make the change in spite of doubts}
@@ -766,6 +769,20 @@ components:
         allowed: {type: integer}
         refused: {type: integer, description: "for a shadow limit: would have been"}
         incomplete: {type: boolean, description: "a replica did not report on this limit, so the counts may be too low"}
+        settled: {type: boolean, description: what is spent includes the estimates of requests that still run}
+        max_hold_seconds: {type: number, description: of a concurrent or a settled limit}
+        holds: {$ref: "#/components/schemas/Holds", description: of the same limits}
+    Holds:
+      description: Holds say what has become of a limit's holds. They are never estimates.
+      type: object
+      required: [taken, ended, lapsed, late, unheld, often_overdue]
+      properties:
+        taken: {type: integer}
+        ended: {type: integer, description: by a report that came in time}
+        lapsed: {type: integer, description: no report had come by max_hold}
+        late: {type: integer, description: reports that came after max_hold}
+        unheld: {type: integer, description: "reports that came in time, and found no hold"}
+        often_overdue: {type: boolean, description: so many are lapsed or late that it is a problem}
     Replica:
       description: A Replica is one process.
       type: object
@@ -788,6 +805,7 @@ components:
       properties:
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}}
         partial: {type: boolean, description: some could not be asked}
+        hold_problems: {type: array, items: {type: string}, description: "the limits whose holds often outlive max_hold, each with the likely cause"}
     Version:
       description: A Version is a set of rule files that some replica loaded.
       type: object

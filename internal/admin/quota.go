@@ -74,19 +74,33 @@ func (a *api) resetEffects(req limiter.Request, d limiter.Decision) (effects []w
 		if slices.ContainsFunc(d.Outcomes[:i], func(other limiter.Outcome) bool { return other.Key == o.Key }) {
 			continue
 		}
-		left := func(tokens int64) string { return fmt.Sprintf("%d of %d left", tokens, o.Limit.Capacity()) }
-		effect := wire.Effect{Subject: a.subject(req.Domain, leadingTo(req, &o)), Limit: o.Limit.Label, Before: left(o.Remaining), After: left(o.Limit.Capacity())}
-		if o.Remaining < 0 || o.Degraded {
-			effect.Before = "unknown"
-		} else if debt := debtOf(&o); debt > 0 {
-			effect.Before = fmt.Sprintf("a debt of %d", debt)
-		}
-		if d.Reason == limiter.Banned {
-			effect.Note = "the client's ban stays until it is lifted"
-		}
+		effect := resetEffect(&o, d.Reason == limiter.Banned)
+		effect.Subject = a.subject(req.Domain, leadingTo(req, &o))
 		effects = append(effects, effect)
 	}
 	return effects
+}
+
+func resetEffect(o *limiter.Outcome, isBanned bool) wire.Effect {
+	ofCapacity := func(n int64, what string) string { return fmt.Sprintf("%d of %d %s", n, o.Limit.Capacity(), what) }
+	effect := wire.Effect{Limit: o.Limit.Label, Before: ofCapacity(o.Remaining, "left"), After: ofCapacity(o.Limit.Capacity(), "left")}
+	var notes []string
+	if countsSlots(o.Limit) {
+		effect.Before, effect.After = ofCapacity(o.Spent, "in use"), ofCapacity(0, "in use")
+		notes = append(notes, "frees the slots, also of requests that still run")
+	} else if o.Limit.Settled {
+		notes = append(notes, "forgets the estimates, so requests that still run are charged what they use")
+	}
+	if o.Remaining < 0 || o.Degraded {
+		effect.Before = "unknown"
+	} else if debt := debtOf(o); debt > 0 {
+		effect.Before = fmt.Sprintf("a debt of %d", debt)
+	}
+	if isBanned {
+		notes = append(notes, "the client's ban stays until it is lifted")
+	}
+	effect.Note = strings.Join(notes, "; ")
+	return effect
 }
 
 func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Entries, error) {
@@ -104,12 +118,15 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 	for i, o := range d.Outcomes {
 		// Grants add up, so a bucket that is met twice must get only one.
 		sameBucket := func(other limiter.Outcome) bool { return other.Key == o.Key && other.Limit.Label == o.Limit.Label }
-		if o.Limit.Shadow || o.Limit.Count == 0 || slices.ContainsFunc(d.Outcomes[:i], sameBucket) {
+		if whyNoGrant(o.Limit, in.Limit) != "" || slices.ContainsFunc(d.Outcomes[:i], sameBucket) {
 			continue
 		}
 		e := control.Entry{
 			ID: newID, Kind: control.Grant, Domain: req.Domain, Limit: o.Limit.Label, Period: o.Limit.Period, Extra: in.Tokens,
 			Entries: bucketEntries(d.Domain.Trace(req.Descriptors[o.Descriptor].Entries), o.Limit),
+		}
+		if countsSlots(o.Limit) {
+			e.Period = 0
 		}
 		if e.Expires, err = expiry(in.TTL, grantLifetime(o)); err != nil {
 			return wire.Entries{}, err
@@ -121,7 +138,8 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 		}
 	}
 	if len(grants) == 0 {
-		return wire.Entries{}, invalid("a shadow limit or a limit of 0 takes no grant, and the client meets no other")
+		reasons := each(d.Outcomes, func(o limiter.Outcome) string { return whyNoGrant(o.Limit, in.Limit) })
+		return wire.Entries{}, invalid("%s", strings.Join(slices.Compact(slices.Sorted(slices.Values(reasons))), "; "))
 	}
 	r := a.newReview(ctx)
 	check := control.NewChecker(r.rules)
@@ -131,6 +149,20 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 		}
 	}
 	return a.conclude(ctx, c, r, control.Change{Add: grants, Reason: in.Reason}, requestObjections(req, d, in.Ref != ""), in.Caution)
+}
+
+// whyNoGrant is empty if a limit takes a grant for the named limit, or with no name for all.
+// A number that was meant as tokens would be far too many slots, so those must be singled out.
+func whyNoGrant(l *rules.Limit, named string) string {
+	switch {
+	case l.Shadow || l.Count == 0:
+		return "a shadow limit or a limit of 0 takes no grant"
+	case countsSlots(l) && sharesLabelWithRate(l):
+		return fmt.Sprintf("the concurrent limit %s takes no grant while a rate has the same label, so give it a `name` of its own", quoted(l.Label))
+	case countsSlots(l) && named == "":
+		return fmt.Sprintf("a grant gives slots only if it names the limit, so give %s as `limit`", quoted(l.Label))
+	}
+	return ""
 }
 
 // bucketEntries are those that name a limit's bucket. An inserted tier is left
@@ -148,6 +180,9 @@ func bucketEntries(t *rules.Trace, l *rules.Limit) []rules.Entry {
 
 // grantLifetime ends a grant with its window, so that the next one does not get it again.
 func grantLifetime(o limiter.Outcome) time.Duration {
+	if countsSlots(o.Limit) {
+		return overrideLifetime // slots have no period, and max_hold would be over before the client has heard
+	}
 	if o.Limit.Algorithm != bucket.FixedWindow {
 		return o.Limit.Period
 	}

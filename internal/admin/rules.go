@@ -23,7 +23,7 @@ func (a *api) rules(ctx context.Context, c call) (wire.Rules, error) {
 	out := wire.Rules{Hash: set.Hash(), Coverage: coverageOf(view), ReloadErrors: reloadErrors(view.Replicas), Domains: []wire.Domain{}}
 	for _, d := range set.Domains() {
 		if c.inDomain(d.Name) {
-			t := ruleTree{api: a, domain: d, search: c.search, hits: view.Hits, rows: rows}
+			t := ruleTree{api: a, domain: d, search: c.search, view: &view, rows: rows}
 			out.Domains = append(out.Domains, t.describe())
 		}
 	}

@@ -35,7 +35,7 @@ type ruleTree struct {
 	api    *api
 	domain *rules.Domain
 	search *naming.Search
-	hits   func(*rules.Limit) insight.LimitHits
+	view   *insight.View
 	rows   *pager // shared by all domains
 }
 
@@ -79,7 +79,7 @@ func (t ruleTree) nodes(nodes []*rules.Node, wanted *naming.Search) []wire.Node 
 func (t ruleTree) findsInColumns(n *rules.Node) bool {
 	return t.search.FindsText(n.Position.String()) || n.Unlimited != nil && t.search.FindsText("unlimited") ||
 		slices.ContainsFunc(n.Limits, func(l *rules.Limit) bool {
-			return t.search.FindsText(l.Label, ruletext.Rate(l), l.Algorithm.String()) || l.Shadow && t.search.FindsText("shadow")
+			return t.search.FindsText(l.Label, ruletext.Rate(l), l.Algorithm.String(), ruletext.Hold(l)) || l.Shadow && t.search.FindsText("shadow")
 		})
 }
 
@@ -96,12 +96,18 @@ func (t ruleTree) node(n *rules.Node, children []wire.Node) wire.Node {
 }
 
 func (t ruleTree) limit(l *rules.Limit) wire.Limit {
-	hits := t.hits(l)
+	hits := t.view.Hits(l)
 	allowed, refused := split(hits.Counts)
-	return wire.Limit{
+	out := wire.Limit{
 		Limit: l.Label, Rate: ruletext.Rate(l), Capacity: l.Capacity(), Algorithm: l.Algorithm.String(),
 		Shadow: l.Shadow, Allowed: allowed, Refused: refused, Incomplete: hits.Incomplete,
+		Settled: l.Settled, MaxHoldSeconds: l.MaxHold().Seconds(),
 	}
+	if l.Holds() {
+		c := t.view.HoldsOf(l)
+		out.Holds = &wire.Holds{Taken: c.Taken, Ended: c.Ended, Lapsed: c.Lapsed, Late: c.Late, Unheld: c.Unheld, OftenOverdue: oftenOverdue(c)}
+	}
+	return out
 }
 
 // items gives the items of a list, or the members of the tiers, as nodes without limits.

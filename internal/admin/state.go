@@ -12,7 +12,7 @@ import (
 
 func (a *api) replicas(ctx context.Context, _ call) (wire.Replicas, error) {
 	view := a.View(ctx)
-	return wire.Replicas{Partial: view.Partial, Replicas: replicasOf(view.Replicas)}, nil
+	return wire.Replicas{Partial: view.Partial, Replicas: replicasOf(view.Replicas), HoldProblems: holdProblems(view)}, nil
 }
 
 // replicasOf gives a replica of an older release, which reports no digest, that of a replica with the same files.

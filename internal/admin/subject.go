@@ -62,6 +62,9 @@ func (a *api) resolve(who wire.Client) (*rules.Domain, [][]rules.Entry, error) {
 		if i >= maxDescriptors || len(entries) > maxDescriptors {
 			return nil, nil, invalid("give at most %d descriptors, of at most %[1]d entries each", maxDescriptors)
 		}
+		if descriptor.IsReport(entries) {
+			return nil, nil, invalid("descriptor %d: leave %s out; it belongs to one request, and names no client", i+1, rules.TicketKey)
+		}
 		all = append(all, entries)
 	}
 	d, err := a.domain(who.Domain)

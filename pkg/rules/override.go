@@ -39,7 +39,7 @@ type Override struct {
 	Period time.Duration // with Extra, a Period confines the override to limits of that period
 
 	Multiplier float64
-	Extra      int64 // tokens added to the capacity
+	Extra      int64 // added to the capacity; to a concurrent limit's only with a Limit and no Period
 }
 
 func (o *Override) isRate() bool { return o.Multiplier == 0 && o.Extra == 0 }
@@ -137,8 +137,8 @@ func (m *Match) reaches(o *rankedOverride, met Met) bool {
 		return m.rateChooses(o, met)
 	case o.Period != 0 && o.Period != met.Limit.Period:
 		return false
-	case o.Extra > 0 && o.Period == 0 && met.Limit.Algorithm == bucket.Concurrent:
-		return false // tokens are not slots, so the override must single the limit out
+	case o.Extra > 0 && met.Limit.Algorithm == bucket.Concurrent && (o.Limit == "" || o.Period != 0):
+		return false // these are tokens, even if their period happens to be the limit's max_hold
 	}
 	return m.allLeadTo(o.targets, met)
 }

@@ -87,13 +87,16 @@ export interface Bucket {
   domain: string;
   exceeded: boolean;
   full_after_seconds: number;
+  in_use?: number;
   limit: string;
+  max_hold_seconds?: number;
   overrides: string[];
   position: string;
   rate: string;
   ref: string;
   remaining: number;
   retry_after_seconds: number;
+  settled?: boolean;
   shadow: boolean;
 }
 export interface Change {
@@ -249,6 +252,14 @@ export interface GrantRequest {
   tokens: number;
   ttl?: string;
 }
+export interface Holds {
+  ended: number;
+  lapsed: number;
+  late: number;
+  often_overdue: boolean;
+  taken: number;
+  unheld: number;
+}
 export interface Identity {
   can_write: boolean;
   domains: string[];
@@ -264,10 +275,13 @@ export interface Limit {
   algorithm: string;
   allowed: number;
   capacity: number;
+  holds?: Holds;
   incomplete?: boolean;
   limit: string;
+  max_hold_seconds?: number;
   rate: string;
   refused: number;
+  settled?: boolean;
   shadow: boolean;
 }
 export interface Lookup {
@@ -399,6 +413,7 @@ export interface Replica {
   started: string;
 }
 export interface Replicas {
+  hold_problems?: string[];
   partial: boolean;
   replicas: Replica[];
 }

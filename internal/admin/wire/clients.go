@@ -82,6 +82,10 @@ type Bucket struct {
 	RetryAfterSeconds float64  `json:"retry_after_seconds"` // 0 if there is room, -1 if waiting does not help
 	FullAfterSeconds  float64  `json:"full_after_seconds"`
 	Overrides         []string `json:"overrides"` // the ids of the overrides and grants that changed it
+
+	Settled        bool    `json:"settled,omitempty"`          // what is spent includes the estimates of requests that still run
+	MaxHoldSeconds float64 `json:"max_hold_seconds,omitempty"` // of a concurrent or a settled limit
+	InUse          *int64  `json:"in_use,omitempty"`           // the slots of a concurrent limit, if they are known
 }
 
 // A ResetRequest fills a client's buckets.
@@ -98,12 +102,12 @@ type Reset struct {
 	Preview
 }
 
-// A GrantRequest gives a client extra tokens, in each enforced bucket that it meets.
+// A GrantRequest gives a client extra tokens, in each enforced bucket that it meets. It gives slots only if it names a concurrent limit.
 type GrantRequest struct {
 	Client
 	Limit  string `json:"limit,omitempty"` // only the limits of this name or label
 	Tokens int64  `json:"tokens"`
-	TTL    string `json:"ttl,omitempty"` // such as 90m or 7d; by default the rest of the window, or one period
+	TTL    string `json:"ttl,omitempty"` // such as 90m or 7d; by default the rest of the window, or one period; for slots 24h
 	Reason string `json:"reason"`
 	Caution
 }

@@ -50,6 +50,20 @@ type Limit struct {
 	Refused   uint64 `json:"refused"` // for a shadow limit: would have been
 
 	Incomplete bool `json:"incomplete,omitempty"` // a replica did not report on this limit, so the counts may be too low
+
+	Settled        bool    `json:"settled,omitempty"`          // what is spent includes the estimates of requests that still run
+	MaxHoldSeconds float64 `json:"max_hold_seconds,omitempty"` // of a concurrent or a settled limit
+	Holds          *Holds  `json:"holds,omitempty"`            // of the same limits
+}
+
+// Holds say what has become of a limit's holds. They are never estimates.
+type Holds struct {
+	Taken        int64 `json:"taken"`
+	Ended        int64 `json:"ended"`         // by a report that came in time
+	Lapsed       int64 `json:"lapsed"`        // no report had come by max_hold
+	Late         int64 `json:"late"`          // reports that came after max_hold
+	Unheld       int64 `json:"unheld"`        // reports that came in time, and found no hold
+	OftenOverdue bool  `json:"often_overdue"` // so many are lapsed or late that it is a problem
 }
 
 // A Replica is one process.
@@ -71,6 +85,8 @@ type Replica struct {
 type Replicas struct {
 	Replicas []Replica `json:"replicas"`
 	Partial  bool      `json:"partial"` // some could not be asked
+
+	HoldProblems []string `json:"hold_problems,omitempty"` // the limits whose holds often outlive max_hold, each with the likely cause
 }
 
 // A Version is a set of rule files that some replica loaded.

@@ -51,7 +51,7 @@ type Entry struct {
 	Tier  string `json:"tier,omitempty"`
 	Value string `json:"value,omitempty"`
 
-	// Of an override or a grant, as in rules.Override. Only a grant has Extra.
+	// Of an override or a grant, as in rules.Override. Only a grant has Extra. One of slots has no Period.
 	Entries    []rules.Entry `json:"entries,omitempty"`
 	Limit      string        `json:"limit,omitempty"`
 	Count      float64       `json:"count,omitempty"`
@@ -69,6 +69,9 @@ type Entry struct {
 }
 
 func (e *Entry) expired(now time.Time) bool { return !e.Expires.IsZero() && !e.Expires.After(now) }
+
+// GrantsSlots tells a grant of slots from one of tokens.
+func (e *Entry) GrantsSlots() bool { return e.Kind == Grant && e.Period == 0 }
 
 // check finds what is wrong with an entry under any rules.
 func (e *Entry) check(now time.Time) error {

@@ -50,9 +50,9 @@ export function domainField(chosen) {
 /** @param {string} value */
 export const expiryField = (value) => input("Expires after", "ttl", { value, required: true }, "Such as 90m or 7d, or never.");
 
-/** @param {string} value */
-export function amountField(value) {
-  return input("New limit", "amount", { value, required: true }, "A rate such as 500/minute, or a multiplier such as 2x.");
+/** @param {string} value @param {string} hint */
+export function amountField(value, hint = "A rate such as 500/minute, or a multiplier such as 2x.") {
+  return input("New limit", "amount", { value, required: true }, hint);
 }
 
 /** Reads the amountField. @param {string} text @returns {{rate?: string, multiplier?: number}} */

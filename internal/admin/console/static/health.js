@@ -6,7 +6,7 @@ import { count, plural } from "./format.js";
 import { notice } from "./parts.js";
 
 /** @import { Control, Replica, Shard, Store } from "../openapi.js" */
-/** @typedef {{replicas: Replica[], partial: boolean, store: Store}} Health */
+/** @typedef {{replicas: Replica[], partial: boolean, hold_problems?: string[], store: Store}} Health */
 
 /** @type {Promise<Health> | undefined} */
 let latest;

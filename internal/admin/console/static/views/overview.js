@@ -3,6 +3,7 @@ import { chart } from "../chart.js";
 import { h } from "../dom.js";
 import { count, coverage, duration, percent, plural, shortHash, sum } from "../format.js";
 import { health } from "../health.js";
+import { holdNotices } from "../holds.js";
 import { card, code, columns, figure, figures, table, twoLines } from "../parts.js";
 import { recentLists, shapeTable, timesSeen, unlessPartial } from "../recent.js";
 import { address } from "../visit.js";
@@ -33,6 +34,7 @@ export async function render() {
   const surprising = missed.shapes.filter((shape) => !shape.expected).slice(0, rowsPerCard);
   const moreShapes = missed.total > expected.length + surprising.length && linkToAll("unmatched", missed.total);
   return [
+    ...holdNotices(fleet),
     headline(traffic, fleet),
     columns(
       card({ title: "Allowed", hint: chartHint }, chart("Allowed", "accent", rates(traffic, "allowed"))),

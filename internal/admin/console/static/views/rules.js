@@ -3,12 +3,15 @@ import { get } from "../api.js";
 import { withClients } from "../clients.js";
 import { h } from "../dom.js";
 import { remove } from "../entries.js";
-import { count, coverage, words } from "../format.js";
+import { count, coverage } from "../format.js";
+import { health } from "../health.js";
+import { holdCounts, holdNotices, limitTerms } from "../holds.js";
 import { listing } from "../listing.js";
 import { badge, bar, card, empty, muted, notice, row, table } from "../parts.js";
 import { diffListing, versionTable } from "../versions.js";
 
 /** @import { Domain, Limit, Node as Rule, Rules } from "../../openapi.js" */
+/** @import { Column } from "../parts.js" */
 /** @typedef {{node: Rule, depth: number, limit?: Limit}} Line */
 
 export const title = "Rules";
@@ -19,9 +22,10 @@ export async function render(query) {
   if (query.has("to")) {
     return [row(h("a", { href: "#/rules" }, "Back to the rules")), ...(await diffListing(Object.fromEntries(query)))];
   }
-  const [{ answer: rules, isSearched, whenEmpty, around }, { versions, rollback, partial }] = await Promise.all([
+  const [{ answer: rules, isSearched, whenEmpty, around }, { versions, rollback, partial }, fleet] = await Promise.all([
     listing((window, search) => get("/rules", window, search)),
     get("/versions"),
+    health(),
   ]);
   // A domain without descriptors is on no page, so it is shown on all.
   const domains = rules.domains.filter(({ nodes, omitted }) => nodes.length > 0 || (omitted === 0 && !isSearched));
@@ -29,6 +33,7 @@ export async function render(query) {
     ...(rules.reload_errors ?? []).map((text) =>
       notice("bad", `The latest rules were rejected, and earlier ones stay in force, on ${text}`),
     ),
+    ...holdNotices(fleet),
     rollback &&
       notice(
         "warn",
@@ -63,6 +68,8 @@ function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, n
     badge(`${count(whitelist)} whitelisted`),
     badge(`${count(blacklist)} blacklisted`),
   ];
+  /** @type {Column<Line>} */
+  const holds = { head: "Holds", cell: ({ limit }) => limit && holdCounts(limit) };
   return card(
     {
       title: `Domain ${name}`,
@@ -75,7 +82,7 @@ function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, n
         head: "Limit",
         cell: ({ node, limit }) => row(node.unlimited ? "unlimited" : limit?.limit, limit?.shadow && badge("shadow")),
       },
-      { head: "Rate", cell: ({ limit }) => limit && row(limit.rate, muted(words(limit.algorithm))) },
+      { head: "Rate", cell: ({ limit }) => limit && row(limit.rate, muted(limitTerms(limit))) },
       {
         head: "Allowed",
         end: true,
@@ -87,6 +94,7 @@ function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, n
         cell: ({ limit }) =>
           limit && (limit.refused ? badge(hitCount(limit.refused, limit, rules), "bad") : muted(hitCount(0, limit, rules))),
       },
+      ...(lines.some(({ limit }) => limit?.holds) ? [holds] : []),
       { head: "Where", cell: ({ node }) => muted(node.position) },
     ]),
   );
