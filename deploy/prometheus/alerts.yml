@@ -113,3 +113,16 @@ groups:
         annotations:
           summary: One key gets more than 10,000 requests a second.
           runbook: docs/runbook.md#weirhotkey
+
+      # A hold whose report is late usually counts as lapsed too, so the two are not added up.
+      - alert: WeirHoldsLapse
+        expr: |
+          max by (job, domain, rule) (
+            sum by (job, domain, rule, event) (increase(rate_limit_holds_total{event=~"lapsed|late"}[15m]))
+          ) >= 3
+          > 0.05 * sum by (job, domain, rule) (increase(rate_limit_holds_total{event="taken"}[15m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: More than 5% of the holds of {{ $labels.rule }} in {{ $labels.domain }} lapse or are reported late.
+          runbook: docs/runbook.md#weirholdslapse

@@ -237,3 +237,30 @@ tests:
             exp_annotations:
               summary: One key gets more than 10,000 requests a second.
               runbook: docs/runbook.md#weirhotkey
+
+  # Replicas add up. Lapsed and late holds do not, and a handful says nothing.
+  - interval: 1m
+    input_series:
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="unwired", event="taken"}', values: 0+100x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="unwired", event="lapsed"}', values: 0+3x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="b", domain="api", rule="unwired", event="lapsed"}', values: 0+3x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="slow", event="taken"}', values: 0+100x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="slow", event="late"}', values: 0+6x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="fine", event="taken"}', values: 0+100x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="fine", event="lapsed"}', values: 0+4x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="fine", event="late"}', values: 0+4x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="quiet", event="taken"}', values: 0+0.1x30}
+      - {series: 'rate_limit_holds_total{job="j", instance="a", domain="api", rule="quiet", event="lapsed"}', values: 0+0.1x30}
+    alert_rule_test:
+      - {alertname: WeirHoldsLapse, eval_time: 4m}
+      - alertname: WeirHoldsLapse
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: j, domain: api, rule: unwired, severity: warning}
+            exp_annotations:
+              summary: More than 5% of the holds of unwired in api lapse or are reported late.
+              runbook: docs/runbook.md#weirholdslapse
+          - exp_labels: {job: j, domain: api, rule: slow, severity: warning}
+            exp_annotations:
+              summary: More than 5% of the holds of slow in api lapse or are reported late.
+              runbook: docs/runbook.md#weirholdslapse

@@ -80,12 +80,13 @@ func TestMonitoredMetricsAreExported(t *testing.T) {
 		"--redis", testenv.StartRedis(t).URL, "--redis-timeout", longTimeout.String(),
 		"--rules", ruleFile(t, perKey(`
       - {rate: 2/day, penalty: {after: 2, within: 1m, ban: 1m, max_ban: 1h}}
+      - {concurrent: 3}
       - {rate: 1/hour, shadow_mode: true}`)),
 	}})
 	client := testenv.RateLimitClient(t, weir.GRPCAddr)
 	// Some series appear only once there is something to count.
 	scrape := func() string {
-		for _, key := range []string{"api_key", "unmatched"} {
+		for _, key := range []string{"api_key", "unmatched", "weir.ticket"} {
 			if _, err := client.ShouldRateLimit(t.Context(), testenv.Request("api", key, "k1")); err != nil {
 				t.Fatal(err)
 			}
@@ -94,7 +95,7 @@ func TestMonitoredMetricsAreExported(t *testing.T) {
 	}
 
 	metric := regexp.MustCompile(`\brate_limit_\w+`)
-	label := regexp.MustCompile(`\b(domain|rule|result|shard|hash|cause|level|le)\b`)
+	label := regexp.MustCompile(`\b(domain|rule|result|shard|hash|cause|level|event|le)\b`)
 	for _, query := range slices.Concat(fieldValues(t, dashboardFile, "expr"), fieldValues(t, dashboardFile, "query"), fieldValues(t, alertsFile, "expr")) {
 		for _, name := range metric.FindAllString(query, -1) {
 			var series string

@@ -56,6 +56,17 @@ func TestARuleWithSeveralLimitsCountsOnce(t *testing.T) {
 	r.wantCounts(rulePrefix+"shop.user.", map[string]uint64{"total_hits": 3, "near_limit": 1, "over_limit": 2})
 }
 
+func TestReportsAreNotCounted(t *testing.T) {
+	r := newRig(t, Config{Sink: Prometheus})
+	report := request(1, "user", "ann", "weir.ticket", "none")
+	report.Descriptors[0].Cost, report.Descriptors[0].HasCost = 50, true
+	mixed := request(1, "user", "bob")
+	mixed.Descriptors = append(mixed.Descriptors, report.Descriptors...)
+	r.send(report, mixed, inDomain("other", report))
+	r.wantCounts(rulePrefix, map[string]uint64{"shop.user.total_hits": 1, "shop.user.within_limit": 1})
+	r.wantCounts(callPrefix, map[string]uint64{"total_requests": 1})
+}
+
 func TestServiceStatsAndCountsOutliveAReload(t *testing.T) {
 	r := newRig(t, Config{Sink: Prometheus, ShadowMode: true})
 	refund := request(2, "user", "bob")
