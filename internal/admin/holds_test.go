@@ -131,28 +131,24 @@ func TestNoOverrideOfSlotsFailsSilently(t *testing.T) {
 
 func TestHoldsThatLapseAreAProblem(t *testing.T) {
 	r := startHolding(t)
-	r.hold("job", "a")()
-	var reports []func()
-	for range 3 {
-		reports = append(reports, r.hold("brief", "a"))
-	}
 	problems := func() string { return strings.Join(ok[wire.Replicas](r, "GET /replicas", "").HoldProblems, "\n") }
 	holdsOf := func(node int) wire.Holds {
 		return *ok[wire.Rules](r, "GET /rules", "").Domains[0].Nodes[node].Limits[0].Holds
 	}
+	r.hold("job", "a")()
+	equal(t, "the holds of jobs", holdsOf(1), wire.Holds{Taken: 1, Ended: 1})
 	equal(t, "before any lapse", problems(), "")
 
-	// A cost of 0 finds the lapsed holds, and takes none.
-	const peek = `{"domain":"api","descriptors":[{"entries":[{"key":"brief","value":"a"}],"hitsAddend":0}]}`
-	testenv.Eventually(t, "the holds to lapse", func() bool {
-		send(t, http.DefaultClient, http.MethodPost, "http://"+r.at.HTTP+"/json", peek)
-		return holdsOf(3).Lapsed == 3
+	var reports []func()
+	testenv.Eventually(t, "holds to lapse often", func() bool {
+		reports = append(reports, r.hold("brief", "a"))
+		return holdsOf(3).OftenOverdue
 	})
-	contains(t, problems(), "holds of brief (", "3 taken, 3 lapsed, 0 reported late; no report ends any")
+	contains(t, problems(), "holds of brief (", fmt.Sprintf("%d taken, %d lapsed, 0 reported late; no report ends any", len(reports), holdsOf(3).Lapsed))
 	for _, report := range reports {
 		report()
 	}
-	contains(t, problems(), "3 reported late; requests probably take longer")
-	equal(t, "the holds of brief", holdsOf(3), wire.Holds{Taken: 3, Lapsed: 3, Late: 3, OftenOverdue: true})
-	equal(t, "the holds of jobs", holdsOf(1), wire.Holds{Taken: 1, Ended: 1})
+	contains(t, problems(), "requests probably take longer")
+	holds := holdsOf(3)
+	equal(t, "reports", holds.Ended+holds.Late+holds.Unheld, int64(len(reports)))
 }

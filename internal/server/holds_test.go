@@ -1,8 +1,11 @@
 package server
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -59,7 +62,8 @@ func TestMetricsTellReportsFromRequests(t *testing.T) {
 func TestGossipWithoutRedisWarnsOfHolds(t *testing.T) {
 	for limit, want := range map[string]bool{"{concurrent: 3}": true, "{rate: 9/day, charge: settled}": true, "9/day": false} {
 		cfg, lines := testConfig(t)
-		cfg.Fleet.Gossip.Listen = "127.0.0.1:0"
+		cfg.Fleet.Gossip.Listen, cfg.Fleet.Gossip.KeyFile = "127.0.0.1:0", filepath.Join(t.TempDir(), "gossip.key")
+		must(t, os.WriteFile(cfg.Fleet.Gossip.KeyFile, []byte(base64.StdEncoding.EncodeToString(make([]byte, 32))), 0o600))
 		writeRules(t, cfg.Rules, limit)
 		start(t, cfg)
 		if log := logged(t, lines); strings.Contains(log, "gossip does not share holds") != want {
