@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,6 +48,9 @@ func addFileFlag(cmd *cobra.Command) func(args []string) ([]item, error) {
 		}
 		// Bytes that are not UTF-8 do no harm in a comment, and in a value the service objects to them.
 		text, _ = yamldoc.Text(text)
+		if isBinary(text) {
+			return nil, errors.New("--file: this is a spreadsheet or binary file: save it as text, with one item on each line")
+		}
 		number := 0
 		for line := range strings.Lines(string(text)) {
 			number++
@@ -62,6 +66,11 @@ func addFileFlag(cmd *cobra.Command) func(args []string) ([]item, error) {
 		}
 		return items, nil
 	}
+}
+
+// isBinary takes decoded text, as UTF-16 has zero bytes too. An .xlsx or .ods file is a zip archive.
+func isBinary(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("PK\x03\x04")) || bytes.HasPrefix(text, []byte("%PDF-")) || bytes.IndexByte(text, 0) >= 0
 }
 
 // inBatches sends items in order. Each batch is stored whole or not at all, and an error says how far they got.
@@ -86,9 +95,9 @@ func removeByID(r *remote, path, done string, check func([]item) error) *cobra.C
 		if err != nil {
 			return err
 		}
-		var ids []string
+		var ids, places []string
 		for _, it := range items {
-			ids = append(ids, it.text)
+			ids, places = append(ids, it.text), append(places, it.place)
 		}
 		if len(ids) == 0 {
 			return errors.New("give at least one id, or --file")
@@ -98,19 +107,21 @@ func removeByID(r *remote, path, done string, check func([]item) error) *cobra.C
 				return err
 			}
 		}
-		return r.remove(path, done, ids, reason)
+		return r.remove(path, done, ids, places, reason)
 	})
 }
 
-func (r *remote) remove(path, done string, ids []string, reason string) error {
-	var total wire.Removed
+func (r *remote) remove(path, done string, ids, places []string, reason string) error {
+	total, sent := wire.Removed{}, 0
 	err := inBatches(ids, func(batch []string) error {
 		answer, err := post[wire.Removed](r, path, wire.RemoveRequest{IDs: batch, Reason: reason, Caution: r.caution})
-		if err == nil {
-			total.Removed, total.DryRun = total.Removed+answer.Removed, answer.DryRun
-			joinEffects(&total.Preview, answer.Preview, len(batch))
+		if err != nil {
+			return r.explainRefusal(err, places[sent:])
 		}
-		return err
+		total.Removed, total.DryRun = total.Removed+answer.Removed, answer.DryRun
+		joinEffects(&total.Preview, answer.Preview, len(batch))
+		sent += len(batch)
+		return nil
 	})
 	if err != nil {
 		return err

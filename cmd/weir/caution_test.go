@@ -61,3 +61,9 @@ func TestAFileIsReadHoweverItWasSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestABadFileIsNamedForWhatItIs(t *testing.T) {
+	o := startService(t, operatedFile(t), testenv.FreeAddr(t))
+	o.run(`printf 'PK\003\004\024\000\006\000' | weir blacklist add --key user -f - -m why`, exitCouldNotRun, "a spreadsheet or binary file: save it as text")
+	o.run(`printf '# ended\n\n5f2c9a1e\n' | weir lift -f - -m why`, exitCouldNotRun, `line 3: no ban in force has the id "5f2c9a1e"`)
+}

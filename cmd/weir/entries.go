@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +15,10 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
 )
+
+var errEntriesUnread = errors.New("the run-time entries are unknown: this replica has not read the control store since it started; ask another, or see weir status")
+
+const entriesStale = "the control store does not answer, so the run-time entries are as last read"
 
 // newEntriesCommand groups add with the commands that list and remove entries of the kinds.
 func newEntriesCommand(name, short string, add *cobra.Command, kinds ...string) *cobra.Command {
@@ -25,11 +32,17 @@ func newListCommand(name string, kinds []string) *cobra.Command {
 		Use:     "list",
 		Short:   "List the entries made at run time, newest first",
 		Example: "  weir " + name + " list",
-	}).withDomainFilter().withSearch().withRefs()
+	}).withDomainFilter().withOptionalRows("most rows to show (default all)").withRefs()
 	return r.run(func([]string) error {
 		all, err := r.allEntries(kinds, r.search)
 		if err != nil {
 			return err
+		}
+		if all.Unread {
+			return r.unknownList(all, errEntriesUnread)
+		}
+		if all.Stale {
+			r.note(entriesStale)
 		}
 		return r.printEntries(all)
 	})
@@ -67,6 +80,9 @@ func (r *remote) listedIDs(kinds []string, wanted []item) (map[string]bool, erro
 		if err != nil {
 			return nil, err
 		}
+		if found.Unread {
+			return nil, errEntriesUnread
+		}
 		for _, e := range found.Entries {
 			listed[e.ID] = true
 		}
@@ -74,25 +90,30 @@ func (r *remote) listedIDs(kinds []string, wanted []item) (map[string]bool, erro
 	return listed, nil
 }
 
+// allEntries fetches as many pages as it takes, from --offset on and up to --rows.
 func (r *remote) allEntries(kinds []string, search string) (*wire.Entries, error) {
 	all, query := &wire.Entries{Entries: []wire.Entry{}}, r.query()
 	query.Set("kind", strings.Join(kinds, ","))
-	query.Set("limit", strconv.Itoa(batchSize))
+	wanted := cmp.Or(r.rows, math.MaxInt)
 	for {
-		query.Set("offset", strconv.Itoa(all.Total))
+		query.Set("limit", strconv.Itoa(min(wanted-len(all.Entries), batchSize)))
+		query.Set("offset", strconv.Itoa(r.offset+len(all.Entries)))
 		page, err := adminclient.Search[wire.Entries](r.cmd.Context(), r.client, "/entries", query, search)
 		if err != nil {
 			return nil, err
 		}
-		all.Entries = append(all.Entries, page.Entries...)
-		if all.Total = len(all.Entries); all.Total >= page.Total || len(page.Entries) == 0 {
+		all.Entries, all.Total, all.Freshness = append(all.Entries, page.Entries...), page.Total, page.Freshness
+		if len(all.Entries) >= min(wanted, page.Total-r.offset) || len(page.Entries) == 0 {
 			return all, nil
 		}
 	}
 }
 
 func (r *remote) printEntries(answer *wire.Entries) error {
-	return r.print(answer, func(p *terminal.Page) { r.layEntries(p, answer.Entries, r.orNoMatch("no entries")) })
+	return r.print(answer, func(p *terminal.Page) {
+		r.layEntries(p, answer.Entries, r.orNoMatch("no entries"))
+		r.layRest(p, len(answer.Entries), answer.Total)
+	})
 }
 
 func (r *remote) layEntries(p *terminal.Page, entries []wire.Entry, none string) {

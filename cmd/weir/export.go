@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
@@ -19,7 +17,10 @@ func newExportCommand() *cobra.Command {
 		p.Text(answer.YAML)
 		// The file usually goes straight to disk, where nobody reads its comments.
 		for _, group := range answer.LeftOut {
-			fmt.Fprintf(r.cmd.ErrOrStderr(), "%d not exported: %s\n", group.Count, terminal.Escape(group.Why))
+			r.note("%d not exported: %s", group.Count, group.Why)
+		}
+		if answer.Stale {
+			r.note(entriesStale)
 		}
 	})
 }

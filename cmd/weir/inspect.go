@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,9 +21,11 @@ func newInspectCommand() *cobra.Command {
 
 Each argument is one descriptor of the request. A value may be masked, as the lists
 show it. The client's buckets in other requests, such as those of each endpoint,
-are shown too, but do not change the exit code.
+are shown too. They change the exit code only for a value without its key, which
+asks about the client as a whole.
 
-Exit codes: 0 it would pass, 1 it would be refused, 2 no answer.`,
+Exit codes: 0 it would pass, 1 it would be refused, 2 no answer, or a pass on a
+replica that has not read the run-time entries.`,
 		Example: `  weir inspect 'api_key=k1, endpoint=/search' remote_address=198.51.100.7`,
 	}).withRefs()
 	client := addClientFlags(r.cmd)
@@ -39,6 +42,9 @@ Exit codes: 0 it would pass, 1 it would be refused, 2 no answer.`,
 		}
 		err = r.print(found, func(p *terminal.Page) {
 			p.Linef("%s", found.Summary)
+			for _, doubt := range found.Doubts {
+				p.Linef("%s", doubt)
+			}
 			terminal.Table(p, r.heading("LIMIT CLIENT RATE LEFT STATE RULE"), "", slices.Concat(found.Buckets, found.OtherBuckets), func(b wire.Bucket) []any {
 				return []any{b.Limit, b.Client, b.Rate, left(b), state(b), b.Position, b.Ref}
 			})
@@ -53,11 +59,26 @@ Exit codes: 0 it would pass, 1 it would be refused, 2 no answer.`,
 				p.Text(found.Explanation.String())
 			}
 		})
-		if err == nil && !found.Allowed {
-			return errFindings
+		if err != nil {
+			return err
 		}
-		return err
+		if found.Stale {
+			r.note(entriesStale)
+		}
+		return verdictOf(found, args)
 	})
+}
+
+// verdictOf returns the error that gives inspect its exit code.
+func verdictOf(found *wire.Lookup, args []string) error {
+	hasBareValue := slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, "=") })
+	switch {
+	case !found.Allowed, found.RefusedElsewhere && hasBareValue:
+		return errFindings
+	case found.Unread:
+		return errEntriesUnread
+	}
+	return nil
 }
 
 func left(b wire.Bucket) string {

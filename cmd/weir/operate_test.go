@@ -228,3 +228,43 @@ func TestAControlStoreThatCannotHoldAllIsAProblem(t *testing.T) {
 		t.Errorf("the problems are %q", s.Problems)
 	}
 }
+
+func TestUnknownListsDoNotPassForEmptyOnes(t *testing.T) {
+	o := startService(t, operatedFile(t), testenv.FreeAddr(t), "--redis", "redis://"+testenv.FreeAddr(t))
+	for _, group := range []string{"blacklist", "whitelist", "tier", "override"} {
+		if output := o.run("weir "+group+" list", exitCouldNotRun, "entries are unknown"); strings.Contains(output, "no entries") {
+			t.Errorf("weir %s list prints:\n%s", group, output)
+		}
+	}
+	o.run("weir tier list --json", exitCouldNotRun, `"unread": true`)
+	o.run("weir tier remove 5f2c9a1e -m why", exitCouldNotRun, "entries are unknown")
+	o.run("weir bans --json", exitCouldNotRun, `"partial": true`, "bans are unknown")
+	if output := o.run("weir export", exitCouldNotRun, "has not read"); strings.Contains(output, "domain:") {
+		t.Errorf("the export is:\n%s", output)
+	}
+	o.run("weir inspect api_key=k1", exitCouldNotRun, "Unknown: this replica has not read")
+	o.run("for i in 1 2 3; do weir ask user=ann; done", exitFindings)
+	o.await("weir bans", `(?s)at least 1: .*login`)
+}
+
+func TestEntriesArePaged(t *testing.T) {
+	o := startService(t, operatedFile(t), testenv.FreeAddr(t))
+	o.run("seq 1200 | weir blacklist add --key user -f - -m bulk", exitFine)
+	all := answerOf[wire.Entries](o, "weir blacklist list").Entries
+	page := answerOf[wire.Entries](o, "weir blacklist list --offset 100 --rows 1050")
+	if len(all) != 1200 || len(page.Entries) != 1050 || page.Total != 1200 || page.Entries[1049].ID != all[1149].ID {
+		t.Errorf("%d entries in all, and %d of %d on the page", len(all), len(page.Entries), page.Total)
+	}
+	o.run("weir blacklist list --rows 2", exitFine, "and 1198 more; --offset 2 shows the next")
+	o.run("weir blacklist list --offset 1200", exitFine, "--offset is past the last of 1200 rows")
+	o.run("weir rules --rows 1", exitFine, "0 blacklisted in the files", "--offset 1 shows the next")
+}
+
+func TestOnlyABareValueFailsForAnotherBucket(t *testing.T) {
+	o := startService(t, "rules", testenv.FreeAddr(t))
+	o.run("for i in 1 2 3 4 5 6; do weir ask 'api_key=sk_free_0042, endpoint=/export'; done", exitFindings)
+	o.await("weir top --by refused", "export")
+	o.run("weir inspect api_key=sk_free_0042", exitFine, "Partly refused: ")
+	o.run("weir inspect sk_free_0042", exitFindings, "Partly refused: ")
+	o.run("weir inspect 'api_key=sk_free_0042\u200b'", exitFine, "In doubt: ", "U+200B")
+}

@@ -26,6 +26,7 @@ type remote struct {
 	showRefs  bool
 	search    string
 	offset    int
+	rows      int // of withOptionalRows; 0 if not given
 	caution   wire.Caution
 	client    *adminclient.Client // set once the command runs
 }
@@ -101,6 +102,16 @@ func (r *remote) print(answer any, lay func(*terminal.Page)) error {
 	}
 	_, err := page.WriteTo(r.cmd.OutOrStdout())
 	return err
+}
+
+// note prints a caveat on standard error, where a script that reads the rows does not meet it.
+func (r *remote) note(format string, args ...any) {
+	fmt.Fprintln(r.cmd.ErrOrStderr(), terminal.Escape(fmt.Sprintf(format, args...)))
+}
+
+// unknownList ends a command whose empty list would pass for the truth. JSON is still printed, as it has a flag for that.
+func (r *remote) unknownList(answer any, why error) error {
+	return errors.Join(r.print(answer, func(*terminal.Page) {}), why)
 }
 
 // report makes the command read path and print the answer. Those of its flags that are parameters go into the query.

@@ -24,6 +24,12 @@ func (r *remote) withRows(rows int) *remote {
 	return r.withOffset().withSearch()
 }
 
+// withOptionalRows is withRows for a list that is not cut short unless --rows is given.
+func (r *remote) withOptionalRows(usage string) *remote {
+	r.cmd.Flags().Var(parsed(&r.rows, "count", positiveCount), "rows", usage)
+	return r.withOffset().withSearch()
+}
+
 func (r *remote) withOffset() *remote {
 	r.cmd.Flags().IntVar(&r.offset, "offset", 0, "`count` of rows to skip")
 	return r
@@ -76,6 +82,9 @@ func (r *remote) query() url.Values {
 		if flag := r.cmd.Flag(name); flag != nil && flag.Value.String() != "" {
 			query.Set(parameter, flag.Value.String())
 		}
+	}
+	if query.Get("limit") == "0" { // an optional --rows was not given
+		query.Del("limit")
 	}
 	if r.offset != 0 {
 		query.Set("offset", strconv.Itoa(r.offset))

@@ -47,5 +47,5 @@ func (r *remote) undoRollback(reason string) error {
 	if versions.Rollback == nil {
 		return errors.New("no rollback is in force")
 	}
-	return r.remove("/entries/remove", "rollbacks ended:", []string{versions.Rollback.ID}, reason)
+	return r.remove("/entries/remove", "rollbacks ended:", []string{versions.Rollback.ID}, nil, reason)
 }

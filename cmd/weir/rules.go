@@ -15,7 +15,7 @@ func newRulesCommand() *cobra.Command {
 		Use:     "rules",
 		Short:   "Show the rules in force, with their hits",
 		Example: "  weir rules\n  weir rules --search '#3fa91c'",
-	}).withDomainFilter().withOffset().withSearch()
+	}).withDomainFilter().withOptionalRows("most rows to show, up to 1000 (default 5000)")
 	return report(r, "/rules", func(p *terminal.Page, answer *wire.Rules) {
 		p.Linef("rules %s", answer.Hash)
 		p.Linef("hits %s", describeCoverage(answer.Coverage))
@@ -25,7 +25,7 @@ func newRulesCommand() *cobra.Command {
 		omitted := 0
 		for _, d := range answer.Domains {
 			p.Gap()
-			p.Linef("domain %s: %s matching, %d whitelisted, %d blacklisted", d.Name, d.Matching, d.Whitelist, d.Blacklist)
+			p.Linef("domain %s: %s matching, %d whitelisted and %d blacklisted in the files", d.Name, d.Matching, d.Whitelist, d.Blacklist)
 			if d.TiersFrom != "" {
 				p.Linef("tiers from %s: %s", d.TiersFrom, strings.Join(d.Tiers, ", "))
 			}

@@ -32,8 +32,8 @@ func (a *api) addEntries(ctx context.Context, c call, in wire.AddRequest) (wire.
 			r.raiseFromHolder(&e)
 		}
 		doubts := r.doubtsOf(e, wanted)
-		if i == 0 && len(in.Entries) > 1 && len(doubts) == 0 {
-			doubts = headingDoubts(wanted.Value)
+		if i == 0 && len(in.Entries) > 1 && headingDoubts(wanted.Value) != nil {
+			doubts = headingDoubts(wanted.Value) // it explains whatever else is odd about the line
 		}
 		found.doubt(i, doubts...)
 		about := control.TargetOf(r.rules, &e)
@@ -76,6 +76,9 @@ func (a *api) conclude(ctx context.Context, c call, r *review, change control.Ch
 		return wire.Entries{}, err
 	}
 	if caution.DryRun {
+		if err := a.checkEntriesRead(); err != nil {
+			return wire.Entries{}, err
+		}
 		a.previewChange(r, change, &preview)
 		return wire.Entries{Entries: []wire.Entry{}, Total: len(change.Add), Preview: preview}, nil
 	}

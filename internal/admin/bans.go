@@ -14,9 +14,9 @@ import (
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 )
 
-func (a *api) listBans(_ context.Context, c call) (wire.Bans, error) {
+func (a *api) listBans(ctx context.Context, c call) (wire.Bans, error) {
 	all := where(a.Limiter.Bans(), func(b limiter.Ban) bool { return c.inDomain(b.Domain) && a.findsBan(c.search, b) })
-	return wire.Bans{Bans: page(c, all, a.banOf), Total: len(all)}, nil
+	return wire.Bans{Bans: page(c, all, a.banOf), Total: len(all), Partial: a.mayLackBans(ctx)}, nil
 }
 
 func (a *api) findsBan(search *naming.Search, b limiter.Ban) bool {
@@ -31,11 +31,11 @@ func (a *api) findsBan(search *naming.Search, b limiter.Ban) bool {
 }
 
 // banOf falls back on the masked entries, without fingerprints, if the ban has no ref that opens.
-// That is so for a ban by an older release, and for one given before the control store first answered.
+// That is so for a ban by an older release, and for one that another replica gave before it had read the control store.
 func (a *api) banOf(b limiter.Ban) wire.Ban {
 	who := wire.Subject{Domain: b.Domain, Client: descriptor.Format(b.Entries)}
 	if _, entries, err := a.Names.Open(b.Ref); err == nil {
-		who.Client, who.Ref = a.Names.Text(b.Domain, entries), b.Ref
+		who = subjectNamed(a.Names.AsWritten(b.Domain, entries)) // the ban's own ref may be a temporary one
 	}
 	return wire.Ban{ID: b.ID, Subject: who, Limit: b.Limit, Until: b.Until, Level: b.Repeat}
 }
@@ -48,10 +48,8 @@ func (a *api) liftBans(ctx context.Context, c call, in wire.RemoveRequest) (wire
 	for _, b := range a.Limiter.Bans() {
 		bans[b.ID] = b
 	}
-	for _, id := range ids {
-		if _, ok := bans[id]; !ok {
-			return wire.Removed{}, fail(http.StatusNotFound, "no ban in force has the id %s; it may have ended, so list the bans again", quoted(id))
-		}
+	if err := a.checkBanIDs(ctx, in.IDs, bans); err != nil {
+		return wire.Removed{}, err
 	}
 	if in.DryRun {
 		return wire.Removed{Removed: len(ids), Preview: wire.Preview{DryRun: true, Effects: each(ids, func(id string) wire.Effect {
@@ -73,4 +71,27 @@ func (a *api) liftBans(ctx context.Context, c call, in wire.RemoveRequest) (wire
 		failed = errors.Join(failed, a.record(ctx, c, lifted))
 	}
 	return wire.Removed{Removed: len(lifted.Items)}, failed
+}
+
+// checkBanIDs names the first few items that are not the id of a ban.
+func (a *api) checkBanIDs(ctx context.Context, ids []string, bans map[string]limiter.Ban) error {
+	const mostNamed = 10
+	isUnknown := func(id string) bool {
+		_, ok := bans[id]
+		return !ok
+	}
+	if !slices.ContainsFunc(ids, isUnknown) {
+		return nil
+	}
+	status, cause := http.StatusNotFound, "no ban in force has the id %s; it may have ended, so list the bans again"
+	if a.mayLackBans(ctx) {
+		status, cause = http.StatusServiceUnavailable, "this replica knows no ban with the id %s, and others' bans are unknown while Redis fails"
+	}
+	var bad objections
+	for i, id := range ids {
+		if isUnknown(id) && len(bad.found) < mostNamed {
+			bad.mistake(i, fmt.Errorf(cause, quoted(id)))
+		}
+	}
+	return &failure{status: status, message: bad.found[0].Message, objections: bad.found}
 }

@@ -16,7 +16,7 @@ import (
 // The doubts here are about a value's text alone. They never quote it, because it may be a secret.
 
 var (
-	maskedWithin      = regexp.MustCompile(`\.\.\.#[0-9a-f]{6}`)
+	maskedWithin      = regexp.MustCompile(`\.\.\.#(temp-)?[0-9a-f]{6}`)
 	trailingComment   = regexp.MustCompile(`\s(#|//)`)
 	spreadsheetNumber = regexp.MustCompile(`^\d([.,]\d+)?E\+\d+$`)
 	dottedNumbers     = regexp.MustCompile(`^\d+(\.\d*){3,}([/:-].*)?$`)
@@ -28,13 +28,10 @@ var (
 	markedUp   = regexp.MustCompile("^(\\*\\*.+\\*\\*|_.+_|~.+~|`.+`|<.+>|\\[.+\\]\\(.+\\))$")
 
 	usualHeading       = regexp.MustCompile(`^(` + owners + `|(api|source|remote|` + owners + `)?(key|token|id|name|value|ip|ipaddress|address|cidr|email))(e?s)?$`)
-	headingPunctuation = strings.NewReplacer("_", "", "-", "", ":", "")
+	headingPunctuation = strings.NewReplacer("_", "", "-", "", ":", "", " ", "")
 )
 
-const (
-	quotes = "\"'`‘’“”„«»"
-	owners = "client|customer|user|tenant|account" // words that head a column alone, or before another
-)
+const owners = "client|customer|user|tenant|account" // words that head a column alone, or before another
 
 // typingDoubts finds what a paste, a spreadsheet or a slip of the hand has left in a value.
 func typingDoubts(d *rules.Domain, e rules.Entry) []string {
@@ -55,7 +52,7 @@ func invisibleDoubt(d *rules.Domain, e rules.Entry) string {
 		case r == unicode.ReplacementChar:
 			return "the value has bytes that are not UTF-8; save the file as UTF-8"
 		case r == '\t': // a second column
-		case !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+		case naming.IsInvisible(r):
 			return fmt.Sprintf("the value has the invisible character %U; delete that, or type the value again", r)
 		}
 	}
@@ -79,6 +76,8 @@ func leftoverDoubt(d *rules.Domain, e rules.Entry) string {
 	switch value := e.Value; {
 	case value != strings.TrimSpace(value):
 		return "the value starts or ends with a space; delete that"
+	case asHeading(value) == asHeading(e.Key):
+		return "the value is its key's name, like the heading of a column; delete that line"
 	case trailingComment.MatchString(value):
 		return "a comment follows the value, and would be part of it; delete it, or put it on a line of its own"
 	case value != strings.TrimRight(value, ",;"):
@@ -87,12 +86,10 @@ func leftoverDoubt(d *rules.Domain, e rules.Entry) string {
 		return "a spreadsheet has rounded the value to a number; format its column as text, and fill it again"
 	case strings.ContainsAny(value, separators):
 		return "the value has a space, a tab, a comma or another separator, as a second column or a second client would; give one value on each line, and nothing else"
-	case value != strings.Trim(value, quotes):
+	case value != strings.Trim(value, naming.Quotes):
 		return "the value is in quotes, which would be part of it; delete them"
 	case strings.HasPrefix(value, e.Key+"="):
 		return "the value starts with its own key; give only what follows the `=`"
-	case asHeading(value) == asHeading(e.Key):
-		return "the value is its key's name, like the heading of a column; delete that line"
 	}
 	return ""
 }
@@ -122,7 +119,7 @@ func headingDoubts(value string) []string {
 	return []string{"the first value looks like the heading of a column; delete that line"}
 }
 
-// asHeading makes `api_key`, `API-Key` and `apiKey:` alike.
+// asHeading makes `api_key`, `API Key` and `apiKey:` alike.
 func asHeading(text string) string { return strings.ToLower(headingPunctuation.Replace(text)) }
 
 func addressDoubt(d *rules.Domain, e rules.Entry) string {

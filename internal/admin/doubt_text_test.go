@@ -8,7 +8,7 @@ import (
 func TestAPasteFromAChatOrASheetIsRefusedByItsLine(t *testing.T) {
 	r := startShop(t)
 	for want, values := range map[string][]string{
-		"heading":           {"api_key", "API-Key", "apiKey:", "keys", "ip", "IPs:", "ip_address", "addresses", "customer_id", "user", "value"},
+		"heading":           {"api_key", "API-Key", "API Key", "Customer ID", "IP address", "apiKey:", "keys", "ip", "IPs:", "ip_address", "addresses", "customer_id", "user", "value"},
 		"the marks of bold": {"**k1**", "__k1__", "_k1_", "~~k1~~", "`k1`", "```k1```", "<k1>", "[k1](https://example.com)", "*198.51.100.7*"},
 		"a code fence":      {"```", "```text", "---"},
 		"a bullet":          {"- k1", "* k1", "• k1", "1. k1", "> k1"},

@@ -26,7 +26,7 @@ func (a *api) listEntries(ctx context.Context, c call) (wire.Entries, error) {
 			return wire.Entries{}, invalid("the kind %s is unknown; the kinds are %s", quoted(kind), strings.Join(known, ", "))
 		}
 	}
-	r := a.newReview(ctx)
+	r, freshness := a.newReview(ctx), a.freshness()
 	var shown []control.Entry
 	total := 0
 	for e := range r.entries {
@@ -40,7 +40,7 @@ func (a *api) listEntries(ctx context.Context, c call) (wire.Entries, error) {
 	}
 	rows := each(shown, a.entryOf)
 	r.markRivals(rows, shown)
-	return wire.Entries{Entries: rows, Total: total}, nil
+	return wire.Entries{Entries: rows, Total: total, Freshness: freshness}, nil
 }
 
 // isOnPage is for lists that are too long to collect. It reports whether the call asks for a row, counted from 0.
@@ -65,6 +65,9 @@ func (a *api) removeEntries(ctx context.Context, c call, in wire.RemoveRequest) 
 }
 
 func (a *api) previewRemoval(r *review, change control.Change) (wire.Removed, error) {
+	if err := a.checkEntriesRead(); err != nil {
+		return wire.Removed{}, err
+	}
 	isUnknown := func(id string) bool {
 		_, ok := r.entry(id)
 		return !ok

@@ -35,7 +35,10 @@ func (a *api) export(_ context.Context, c call) (wire.Export, error) {
 			return wire.Export{}, err
 		}
 	}
-	out, byDomain := wire.Export{LeftOut: []wire.LeftOut{}}, map[string][]control.Entry{}
+	if err := a.checkEntriesRead(); err != nil {
+		return wire.Export{}, err
+	}
+	out, byDomain := wire.Export{LeftOut: []wire.LeftOut{}, Stale: a.freshness().Stale}, map[string][]control.Entry{}
 	for _, e := range a.Control.Entries() {
 		if e.Kind != control.Rollback && c.inDomain(e.Domain) {
 			byDomain[e.Domain] = append(byDomain[e.Domain], e)
@@ -62,6 +65,9 @@ func (a *api) export(_ context.Context, c call) (wire.Export, error) {
 		}
 	}
 	out.YAML = orphans.String() + strings.Join(documents, "---\n")
+	if out.Stale {
+		out.YAML = "# The control store does not answer, so these entries are as last read.\n" + out.YAML
+	}
 	return out, nil
 }
 

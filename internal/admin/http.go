@@ -244,6 +244,9 @@ func (a *api) readSearch(header http.Header, searchable bool) (*naming.Search, e
 	case text != "" && !searchable:
 		return nil, invalid("this route cannot be searched; leave the header %s out", wire.SearchHeader)
 	}
+	if err := a.Names.CheckFingerprints(text); err != nil {
+		return nil, namingFailure(err)
+	}
 	return a.Names.Search(text), nil
 }
 

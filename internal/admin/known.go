@@ -2,7 +2,10 @@ package admin
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -73,35 +76,35 @@ func includes(d *rules.Domain, candidate, entries []rules.Entry) bool {
 	return true
 }
 
-// named returns the known entries that a whole or masked value names.
-func (k knownClients) named(typed rules.Entry) []rules.Entry {
-	d, isNamed, found := k.domain, k.Names.Names(k.domain.Name, typed), map[rules.Entry]bool{}
-	consider := func(entries ...rules.Entry) {
+// named returns the known entries that a whole or masked value names, each with a place that it is known from.
+func (k knownClients) named(typed rules.Entry) map[rules.Entry]string {
+	d, isNamed, found := k.domain, k.Names.Names(k.domain.Name, typed), map[rules.Entry]string{}
+	consider := func(place func() string, entries ...rules.Entry) {
 		for _, e := range entries {
 			if isNamed(e) {
-				found[e] = true
+				found[e] = place()
 			}
 		}
 	}
-	consider(slices.Concat(k.active()...)...)
+	consider(func() string { return "recent traffic or a ban" }, slices.Concat(k.active()...)...)
 	k.Control.Select(func(e *control.Entry) bool {
 		if e.Domain == d.Name {
-			consider(entriesAsRead(d, e)...)
+			consider(func() string { return "the " + string(e.Kind) + " entry " + e.ID }, entriesAsRead(d, e)...)
 		}
 		return false
 	})
 	for _, item := range slices.Concat(d.Whitelist, d.Blacklist) {
-		consider(rules.Entry{Key: item.Group, Value: item.Value})
+		consider(item.Position.String, rules.Entry{Key: item.Group, Value: item.Value})
 	}
 	for _, member := range d.Tiers.Members {
-		consider(rules.Entry{Key: d.Tiers.From, Value: member.Value})
+		consider(member.Position.String, rules.Entry{Key: d.Tiers.From, Value: member.Value})
 	}
 	eachNode(d.Nodes, func(n *rules.Node) {
 		for _, value := range n.Selector.Values {
-			consider(rules.Entry{Key: n.Key, Value: value})
+			consider(n.Position.String, rules.Entry{Key: n.Key, Value: value})
 		}
 	})
-	return slices.Collect(maps.Keys(found))
+	return found
 }
 
 // entriesAsRead returns whom a run-time entry is for, in the rules' spelling.
@@ -126,13 +129,20 @@ func (a *api) unmask(ctx context.Context, who wire.Client) (wire.Client, error) 
 	who.Descriptors = slices.Clone(who.Descriptors)
 	for i, text := range who.Descriptors {
 		if who.Descriptors[i], err = known.unmaskDescriptor(text); err != nil {
-			return who, invalid("descriptor %d: %v", i+1, err)
+			status := http.StatusBadRequest
+			if f, ok := errors.AsType[*failure](err); ok {
+				status = f.status
+			}
+			return who, fail(status, "descriptor %d: %v", i+1, err)
 		}
 	}
 	return who, nil
 }
 
 func (k knownClients) unmaskDescriptor(text string) (string, error) {
+	if domain, entries, err := k.Names.Open(naming.Tidy(text)); err == nil && domain == k.domain.Name {
+		return descriptor.Format(entries), nil
+	}
 	entries, err := descriptor.Parse(text)
 	if !strings.Contains(text, "=") {
 		entries, err = []rules.Entry{{Value: strings.TrimSpace(text)}}, nil
@@ -141,7 +151,7 @@ func (k knownClients) unmaskDescriptor(text string) (string, error) {
 		return text, err
 	}
 	for i, typed := range entries {
-		if typed.Key == "" || naming.IsMasked(typed.Value) {
+		if isStandIn(typed) {
 			if entries[i], err = k.onlyOneNamed(typed); err != nil {
 				return "", err
 			}
@@ -150,20 +160,44 @@ func (k knownClients) unmaskDescriptor(text string) (string, error) {
 	return descriptor.Format(entries), nil
 }
 
+// isStandIn reports whether a typed entry must be found among the known clients, and is not one that a client sends.
+func isStandIn(typed rules.Entry) bool {
+	return typed.Key == "" || naming.IsMasked(typed.Value) || naming.IsMasked(naming.Tidy(typed.Value))
+}
+
 func (k knownClients) onlyOneNamed(typed rules.Entry) (rules.Entry, error) {
 	const where = "recent traffic, bans, run-time entries and rules"
+	if err := k.Names.CheckFingerprints(typed.Value); err != nil {
+		return typed, namingFailure(err)
+	}
 	found := k.named(typed)
+	if meant := naming.Tidy(typed.Value); len(found) == 0 && meant != typed.Value && meant != "" {
+		typed.Value = meant
+		found = k.named(typed)
+	}
 	switch {
 	case len(found) == 1:
-		return found[0], nil
+		return slices.Collect(maps.Keys(found))[0], nil
 	case len(found) > 1:
-		names := each(found, func(e rules.Entry) string { return k.Names.Text(k.domain.Name, []rules.Entry{e}) })
-		slices.Sort(names)
-		return typed, invalid("that names %d clients (%s); write key=value with the whole value, or use a row's link or ref", len(found), strings.Join(names[:min(len(names), 5)], "; "))
+		return typed, invalid("that names %d clients: %s; give the ref of one in its place, or key=value with the whole value", len(found), k.choices(found))
+	case k.freshness().Unread:
+		return typed, fail(http.StatusServiceUnavailable, "that cannot be resolved until the control store answers, as %s; write key=value with the whole value", entriesUnread)
 	case !naming.IsMasked(typed.Value):
 		return typed, invalid("the %s have no client with that value; write it as key=value, with one of the keys %s", where, strings.Join(keysInRules(k.domain), ", "))
 	case !strings.Contains(typed.Value, "#"):
 		return typed, invalid("a masked name without its fingerprint may be any of many clients; give the whole value, or the name with its ending such as #3fa91c")
 	}
 	return typed, invalid("the %s of %s have no client with that masked name; give the whole value, or search the audit log for the name", where, quoted(k.domain.Name))
+}
+
+// choices describes the first few of some clients whose names may be the same.
+func (k knownClients) choices(places map[rules.Entry]string) string {
+	const mostNamed = 5
+	var all []string
+	for e, place := range places {
+		name := k.Names.AsWritten(k.domain.Name, []rules.Entry{e})
+		all = append(all, fmt.Sprintf("%s (from %s, ref %s)", name.Text, place, name.Ref))
+	}
+	slices.Sort(all)
+	return strings.Join(all[:min(len(all), mostNamed)], ", ")
 }

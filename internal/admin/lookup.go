@@ -8,6 +8,8 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/engine/penalty"
+	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/internal/tools/explain"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
@@ -40,21 +42,27 @@ func (a *api) lookUp(ctx context.Context, _ call, in wire.LookupRequest) (wire.L
 		return wire.Lookup{}, err
 	}
 	req.Cost = in.Cost
+	freshness := a.freshness() // first, as the entries may arrive during the look-up
 	asked := a.inspectRequest(ctx, req)
 	others, unseen := a.inspectOtherRequests(ctx, asked)
 	out := wire.Lookup{
-		Domain: req.Domain, Allowed: asked.Allowed(), Reason: asked.Reason.String(), Summary: summary(&asked.Decision),
+		Domain: req.Domain, Allowed: asked.Allowed(), Reason: asked.Reason.String(),
 		Descriptors: each(req.Descriptors, func(sent limiter.Descriptor) wire.Subject { return a.subject(req.Domain, sent.Entries) }),
 		Parts:       a.partsOf(req), Explanation: a.explain(ctx, asked), Unseen: each(unseen, same),
 		Buckets: []wire.Bucket{}, OtherBuckets: []wire.Bucket{}, Bans: []wire.Ban{},
 		Entries: a.entriesBearingOn(a.newReview(ctx), asked, others),
+		Doubts:  lookupDoubts(asked.Domain, in.Descriptors), Freshness: freshness,
 	}
 	listed := listedBuckets{}
 	for i := range asked.Outcomes {
 		listed.add(&asked.Outcomes[i])
 		out.Buckets = append(out.Buckets, a.bucketOf(asked, &asked.Outcomes[i]))
 	}
-	a.addOtherBuckets(&out, others, listed)
+	elsewhere := a.addOtherBuckets(&out, others, listed)
+	out.Summary = summary(&out, &asked.Decision, elsewhere)
+	if slices.ContainsFunc(slices.Concat(out.Buckets, out.OtherBuckets), func(b wire.Bucket) bool { return b.Degraded }) {
+		out.Unseen = append(out.Unseen, "The bans of other replicas are unknown while Redis fails.")
+	}
 	out.Bans = a.bansOf(append([]inspection{asked}, others...))
 	return out, nil
 }
@@ -127,11 +135,46 @@ func (a *api) bucketOf(in inspection, o *limiter.Outcome) wire.Bucket {
 
 func debtOf(o *limiter.Outcome) int64 { return max(o.Spent-o.Limit.Capacity(), 0) }
 
-func summary(d *limiter.Decision) string {
-	if d.Allowed() {
-		return "Allowed: " + cause(d) + "."
+// lookupDoubts are those that a change would raise about the same text. They stop nothing, as a client may really send such a value.
+func lookupDoubts(d *rules.Domain, typed []string) (doubts []string) {
+	if d == nil {
+		return nil
 	}
-	return "Refused: " + cause(d) + "."
+	for _, text := range typed {
+		entries, _ := descriptor.Parse(text) // what does not parse was found among the known clients
+		for _, e := range slices.DeleteFunc(entries, isStandIn) {
+			if naming.Tidy(e.Key) != e.Key && !slices.Contains(keysInRules(d), e.Key) {
+				doubts = append(doubts, fmt.Sprintf("The key %s has a quote, an invisible character or another mark that a paste leaves; type it again.", quoted(e.Key)))
+			}
+			for _, doubt := range typingDoubts(d, e) {
+				doubts = append(doubts, fmt.Sprintf("For %s, %s.", quoted(e.Key), doubt))
+			}
+		}
+	}
+	return doubts
+}
+
+// summary leads with the worst that is known. It starts with "Allowed" only if nothing speaks against that.
+func summary(out *wire.Lookup, d *limiter.Decision, elsewhere string) string {
+	var text string
+	switch {
+	case !d.Allowed() && elsewhere != "":
+		text = "Refused: " + cause(d) + ". Also, " + elsewhere
+	case !d.Allowed():
+		text = "Refused: " + cause(d) + "."
+	case elsewhere != "":
+		text = "Partly refused: " + elsewhere + " The request as given would pass: " + cause(d) + "."
+	case out.Unread:
+		return "Unknown: " + entriesUnread + ", so others may refuse this client. Here it would pass: " + cause(d) + "."
+	case len(out.Doubts) > 0:
+		text = "In doubt: this may not be the client that you mean. As typed, it would pass: " + cause(d) + "."
+	default:
+		text = "Allowed: " + cause(d) + "."
+	}
+	if out.Unread {
+		text += " Others may answer differently, as " + entriesUnread + "."
+	}
+	return text
 }
 
 func cause(d *limiter.Decision) string {

@@ -79,8 +79,8 @@ func (l listedBuckets) add(o *limiter.Outcome) (isNew bool) {
 	return isNew
 }
 
-// addOtherBuckets lists the fullest first, and puts a refusal by one of them into the summary.
-func (a *api) addOtherBuckets(out *wire.Lookup, others []inspection, listed listedBuckets) {
+// addOtherBuckets lists the fullest first, and returns what the summary has to say of those that refuse.
+func (a *api) addOtherBuckets(out *wire.Lookup, others []inspection, listed listedBuckets) string {
 	var refused []string
 	for _, other := range others {
 		for i := range other.Outcomes {
@@ -98,17 +98,13 @@ func (a *api) addOtherBuckets(out *wire.Lookup, others []inspection, listed list
 	}
 	slices.SortStableFunc(out.OtherBuckets, func(a, b wire.Bucket) int { return cmp.Compare(urgency(b), urgency(a)) })
 	out.RefusedElsewhere = len(refused) > 0
-	switch {
-	case len(refused) == 0:
-		return
-	case out.Allowed:
-		out.Summary += " But " + refused[0] + "."
-	default:
-		out.Summary += " Also, " + refused[0] + "."
+	switch len(refused) {
+	case 0:
+		return ""
+	case 1:
+		return refused[0] + "."
 	}
-	if len(refused) > 1 {
-		out.Summary += fmt.Sprintf(" In all, %d other buckets refuse.", len(refused))
-	}
+	return fmt.Sprintf("%s. In all, %d other buckets refuse.", refused[0], len(refused))
 }
 
 // refusalBy is the decision that an exceeded bucket would cause by itself.

@@ -56,7 +56,7 @@ func TestALookUpByKeyAloneShowsTheClientsOtherBuckets(t *testing.T) {
 	found = r.lookUp("api_key=KEY")
 	equal(t, "the request as typed is allowed", found.Allowed, true)
 	equal(t, "refused elsewhere", found.RefusedElsewhere, true)
-	contains(t, found.Summary, " But api_key=sk_l...#", "is refused: over the limit", "2 other buckets refuse")
+	contains(t, found.Summary, "Partly refused: api_key=sk_l...#", "is refused: over the limit", "2 other buckets refuse")
 	var rows []string
 	for _, b := range found.OtherBuckets {
 		_, rest, _ := strings.Cut(b.Client, ", ")
@@ -90,7 +90,8 @@ func TestAPastedNameFindsItsClientOrIsRefused(t *testing.T) {
 	member := r.lookUp("api_key=sk_member_of_a_tier").Descriptors[0]
 	equal(t, "a client that only the rules name", r.lookUp(member.Client).Descriptors[0], member)
 	r.add(`{"kind":"blacklist","key":"model","value":"sk_member_of_a_tier"}`)
-	contains(t, refused("sk_member_of_a_tier"), "names 2 clients")
+	contains(t, refused("sk_member_of_a_tier"), "names 2 clients", "api.yaml:4", "ref "+member.Ref, "(from the blacklist entry ")
+	equal(t, "chosen by its ref", r.lookUp(member.Ref).Descriptors[0], member)
 }
 
 func TestARevealIsRecorded(t *testing.T) {
@@ -159,4 +160,54 @@ descriptors:
 		return r.lookUp("api_key=secret_" + guess).Explanation.Descriptors[0].Nearest.Position
 	}
 	equal(t, "the nearest rule to a guess at each key", nearest("wwwwwwwwwwwx"), nearest("zzzzzzzzzzzx"))
+}
+
+func TestWhatAPasteAddsIsDoubtedOrReadAsMeant(t *testing.T) {
+	r := startWithRules(t, endpointRules)
+	r.spendOn(1, "endpoint", "/export")
+	r.add(`{"kind":"blacklist","key":"api_key","value":"KEY"}`)
+	name := r.lookUp("api_key=KEY").Descriptors[0]
+	for text, doubt := range map[string]string{
+		"api_key=KEY\u200b": "invisible character U+200B",
+		"api_key='KEY'":     "in quotes",
+		"api_key=KEY;":      "ends with a comma or a semicolon",
+		"api_key=**KEY**":   "marks of bold",
+		"\u200bapi_key=KEY": "The key",
+		"`api_key=KEY`":     "The key",
+	} {
+		found := r.lookUp(text)
+		equal(t, "the verdict on "+text, found.Summary[:9], "In doubt:")
+		contains(t, strings.Join(found.Doubts, " "), doubt)
+		equal(t, "entries found by "+text, search[wire.Entries](r, "/entries", text).Total, 1)
+	}
+	for _, text := range []string{"KEY\u200b", "“KEY”", "- KEY,", name.Client + "\u200b"} {
+		found := r.lookUp(text)
+		equal(t, "the client of "+text, found.Descriptors[0], name)
+		equal(t, "doubts about "+text, len(found.Doubts), 0)
+		equal(t, "consumers found by "+text, search[wire.Ranking](r, "/top", text).Total, 1)
+	}
+	equal(t, "rules found", search[wire.Rules](r, "/rules", "'sk_member_of_a_tier'").Total, search[wire.Rules](r, "/rules", "sk_member_of_a_tier").Total)
+	equal(t, "entries found by quotes alone", search[wire.Entries](r, "/entries", "''").Total, 0)
+
+	r.call(http.StatusOK, "POST /entries", `{"reason":"r","force":true,"entries":[{"kind":"blacklist","key":"api_key","value":"other\u200b"}]}`)
+	equal(t, "a value that really has the character", r.lookUp("other\u200b").Reason, "blacklisted")
+	equal(t, "its entries", search[wire.Entries](r, "/entries", "other\u200b").Total, 1)
+}
+
+func TestAChangeThatMissesTheRefusingBucketIsDoubted(t *testing.T) {
+	r := startWithRules(t, endpointRules)
+	const client = `{"reason":"r","descriptors":["api_key=KEY"]`
+	equal(t, "filled while nothing refuses", ok[wire.Reset](r, "POST /clients/reset", client+`}`).Buckets, 1)
+	r.spendOn(2, "endpoint", "/export")
+	export := r.lookUp("api_key=KEY").OtherBuckets[0]
+	for _, call := range [][2]string{
+		{"POST /clients/reset", client + `}`},
+		{"POST /clients/grant", client + `,"tokens":5}`},
+		{"POST /clients/reset", `{"reason":"r","descriptors":["api_key=KEY, endpoint=/export"],"limit":"free"}`},
+	} {
+		contains(t, r.refused(call[0], call[1]).Message, `the limit "export" goes on refusing `+export.Client, "the ref "+export.Ref, "`force`")
+	}
+	equal(t, "filled by force", ok[wire.Reset](r, "POST /clients/reset", client+`,"force":true}`).Buckets, 1)
+	ok[wire.Reset](r, "POST /clients/reset", `{"reason":"r","ref":"`+export.Ref+`"}`)
+	equal(t, "refused after the cure", r.lookUp("api_key=KEY").RefusedElsewhere, false)
 }

@@ -86,7 +86,7 @@ paths:
   /entries/export:
     get:
       operationId: exportEntries
-      summary: The entries as a rule file, to move into git
+      summary: The entries as a rule file, to move into git; a 503 until the replica has read them
       parameters:
         - $ref: "#/components/parameters/domain"
       responses:
@@ -354,6 +354,9 @@ components:
         unseen: {type: array, items: {type: string}, description: why the client may have buckets that are not listed}
         refused_elsewhere: {type: boolean, description: "one of the other buckets refuses, or is banned"}
         parts: {type: array, items: {$ref: "#/components/schemas/Part"}, description: "each entry of the descriptors by itself"}
+        doubts: {type: array, items: {type: string}, description: why a typed value may not be the one that was meant}
+        unread: {type: boolean, description: "this replica has not read the store since it started, so the entries are unknown"}
+        stale: {type: boolean, description: "the store does not answer, so the entries are as last read"}
     Part:
       description: "A Part is one entry of a descriptor, as a client of its own."
       type: object
@@ -469,6 +472,7 @@ components:
       properties:
         bans: {type: array, items: {$ref: "#/components/schemas/Ban"}}
         total: {type: integer}
+        partial: {type: boolean, description: "Redis fails, so the bans of other replicas may be missing"}
     NewEntry:
       description: A NewEntry is an entry to add. It replaces one of the same kind and target.
       type: object
@@ -544,6 +548,8 @@ components:
       properties:
         entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
         total: {type: integer}
+        unread: {type: boolean, description: "this replica has not read the store since it started, so the entries are unknown"}
+        stale: {type: boolean, description: "the store does not answer, so the entries are as last read"}
         dry_run: {type: boolean, description: nothing was changed}
         effects: {type: array, items: {$ref: "#/components/schemas/Effect"}, description: of a dry run}
         omitted_items: {type: integer, description: how many of the last items are left out of the effects}
@@ -556,6 +562,7 @@ components:
         yaml: {type: string, description: "values that may be secrets are written as sha256:HEX"}
         exported: {type: integer, description: how many entries it holds}
         left_out: {type: array, items: {$ref: "#/components/schemas/LeftOut"}, description: those that it names in comments only}
+        stale: {type: boolean, description: "the store does not answer, so the entries are as last read"}
     LeftOut:
       description: LeftOut counts the entries that an export leaves out for one cause.
       type: object

@@ -41,7 +41,9 @@ func (a *api) reset(ctx context.Context, c call, in wire.ResetRequest) (wire.Res
 	if err != nil {
 		return wire.Reset{}, err
 	}
-	preview, err := requestObjections(req, d, in.Ref != "").settle(in.Caution)
+	found := requestObjections(req, d, in.Ref != "")
+	found.doubt(0, a.missedRefusals(ctx, req, d)...)
+	preview, err := found.settle(in.Caution)
 	if err != nil {
 		return wire.Reset{}, err
 	}
@@ -130,7 +132,9 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 			return wire.Entries{}, invalid("%v", err)
 		}
 	}
-	return a.conclude(ctx, c, r, control.Change{Add: grants, Reason: in.Reason}, requestObjections(req, d, in.Ref != ""), in.Caution)
+	found := requestObjections(req, d, in.Ref != "")
+	found.doubt(0, a.missedRefusals(ctx, req, d)...)
+	return a.conclude(ctx, c, r, control.Change{Add: grants, Reason: in.Reason}, found, in.Caution)
 }
 
 // bucketEntries are those that name a limit's bucket. An inserted tier is left

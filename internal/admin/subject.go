@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -43,10 +42,8 @@ func (a *api) resolve(who wire.Client) (*rules.Domain, [][]rules.Entry, error) {
 	if who.Ref != "" {
 		domain, entries, err := a.Names.Open(who.Ref)
 		switch {
-		case errors.Is(err, naming.ErrBadRef):
-			return nil, nil, invalid("%v", err)
 		case err != nil:
-			return nil, nil, err
+			return nil, nil, namingFailure(err)
 		case len(who.Descriptors) > 0:
 			return nil, nil, invalid("give a descriptor or a ref, not both")
 		case who.Domain != "" && who.Domain != domain:

@@ -81,10 +81,15 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 		b.back()
 		b.seeCard("Domain api", "5321/day") // Back keeps the search
 	})
+	b.step("gives no all-clear for a key with an invisible character", func() {
+		b.lookUp("api_key=" + key + "\u200b")
+		b.see(".verdict.warn h2", "In doubt")
+		b.see(".verdict .notice", "U+200B")
+	})
 	b.step("gives no all-clear for the key alone", func() {
 		b.lookUp(key)
 		b.see(".verdict.bad h2", "Partly refused")
-		b.see(".verdict", name+", endpoint=/export is refused: over the limit export (2/day)")
+		b.see(".verdict", "Partly refused: "+name+", endpoint=/export is refused: over the limit export (2/day)")
 		b.seeCard("Other buckets", "export .* 2/day token bucket exceeded .* 0 of 2 100%")
 		b.seeCard("Buckets", "5321/day token bucket has room")
 	})

@@ -131,11 +131,20 @@ func TestConsoleDuringAnOutage(t *testing.T) {
 	b.see(".trouble", "applies none of them")
 	b.visit("Bans")
 	b.seeCard("Bans", "unknown while Redis fails")
+	b.lookUp("api_key=stolen_key_00001")
+	b.see(".verdict.warn h2", "Unknown")
+	b.see(".verdict .fingerprint", "#temp-")
 	awaitOutput(t, restarted, "status", `(?s)entries: unknown.*PROBLEMS.*has not read the run-time entries`)
 
+	b.do(chromedp.Reload()) // which leaves only the temporary ref in the address
+	b.see(".verdict.warn h2", "Unknown")
+
 	redis.Restart()
+	b.see(".verdict.bad", "it is on the blacklist")
 	b.visit("Lists and tiers")
 	b.see("td", "leaked")
+	b.visit("Audit log")
+	b.seeText("tbody tr", `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC`)
 }
 
 // No request meets the dead shard, so no breaker opens.

@@ -73,6 +73,7 @@ export interface Ban {
 }
 export interface Bans {
   bans: Ban[];
+  partial?: boolean;
   total: number;
 }
 export interface Bucket {
@@ -145,7 +146,9 @@ export interface Entries {
   effects?: Effect[];
   entries: Entry[];
   omitted_items?: number;
+  stale?: boolean;
   total: number;
+  unread?: boolean;
 }
 export interface Entry {
   author: string;
@@ -216,6 +219,7 @@ export interface Explanation {
 export interface Export {
   exported: number;
   left_out: LeftOut[];
+  stale?: boolean;
   yaml: string;
 }
 export interface Failure {
@@ -272,13 +276,16 @@ export interface Lookup {
   buckets: Bucket[];
   descriptors: Subject[];
   domain: string;
+  doubts?: string[];
   entries: Entry[];
   explanation: Explanation;
   other_buckets: Bucket[];
   parts: Part[];
   reason: string;
   refused_elsewhere: boolean;
+  stale?: boolean;
   summary: string;
+  unread?: boolean;
   unseen: string[];
 }
 export interface LookupRequest {

@@ -35,6 +35,9 @@ type Lookup struct {
 	Unseen           []string `json:"unseen"`            // why the client may have buckets that are not listed
 	RefusedElsewhere bool     `json:"refused_elsewhere"` // one of the other buckets refuses, or is banned
 	Parts            []Part   `json:"parts"`             // each entry of the descriptors by itself
+
+	Doubts []string `json:"doubts,omitempty"` // why a typed value may not be the one that was meant
+	Freshness
 }
 
 // A Part is one entry of a descriptor, as a client of its own.
@@ -121,4 +124,6 @@ type Ban struct {
 type Bans struct {
 	Bans  []Ban `json:"bans"`
 	Total int   `json:"total"`
+
+	Partial bool `json:"partial,omitempty"` // Redis fails, so the bans of other replicas may be missing
 }

@@ -72,7 +72,14 @@ type Entry struct {
 type Entries struct {
 	Entries []Entry `json:"entries"`
 	Total   int     `json:"total"`
+	Freshness
 	Preview
+}
+
+// Freshness says how well a replica knows the run-time entries.
+type Freshness struct {
+	Unread bool `json:"unread,omitempty"` // it has not read the store since it started, so the entries are unknown
+	Stale  bool `json:"stale,omitempty"`  // the store does not answer, so they are as last read
 }
 
 // An Export is the lists' and tiers' entries as a rule file.
@@ -80,6 +87,8 @@ type Export struct {
 	YAML     string    `json:"yaml"`     // values that may be secrets are written as sha256:HEX
 	Exported int       `json:"exported"` // how many entries it holds
 	LeftOut  []LeftOut `json:"left_out"` // those that it names in comments only
+
+	Stale bool `json:"stale,omitempty"` // the store does not answer, so the entries are as last read
 }
 
 // LeftOut counts the entries that an export leaves out for one cause.

@@ -116,22 +116,29 @@ func newStore(cfg Config, name string, b backend) *Store {
 	if cfg.Log == nil {
 		cfg.Log = &logrus.Logger{Out: io.Discard}
 	}
-	s := &Store{
+	return &Store{
 		cfg: cfg, backend: b, poll: pollInterval, bound: roomBound, state: newState(), status: Status{Backend: name},
 		turn: make(chan struct{}, 1), stale: make(chan struct{}, 1), rearm: make(chan struct{}, 1),
 	}
+}
+
+func newSecret() []byte {
 	secret := make([]byte, secretBytes)
 	rand.Read(secret)
-	s.secret.Store(&secret)
-	return s
+	return secret
 }
 
 // Close ends the store's connections.
 func (s *Store) Close() { s.backend.close() }
 
-// Secret returns 32 random bytes that all replicas share. Do not keep them:
-// until the store first answers, they are this replica's own.
-func (s *Store) Secret() []byte { return *s.secret.Load() }
+// Secret returns 32 random bytes that all replicas share, or nil until the store first answers.
+// Do not keep them: a store that lost its data may get its earlier secret back.
+func (s *Store) Secret() []byte {
+	if secret := s.secret.Load(); secret != nil {
+		return *secret
+	}
+	return nil
+}
 
 // Status answers from memory.
 func (s *Store) Status() Status {

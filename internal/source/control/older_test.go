@@ -26,7 +26,7 @@ func (o olderReplica) change(edit func(*document)) {
 	d, stamp, err := o.readDocument(o.t.Context())
 	o.check(err)
 	if d.Secret == nil {
-		d.Format, d.Generation, d.Secret = documentFormat, time.Now(), o.Secret()
+		d.Format, d.Generation, d.Secret = documentFormat, time.Now(), newSecret()
 	}
 	edit(d)
 	o.check(o.swapDocument(o.t.Context(), stamp, d))

@@ -132,7 +132,7 @@ func (s *Store) savePiece(ctx context.Context, documentStamp string) (done bool,
 	s.mu.Lock()
 	known, loss := s.state, s.loss
 	if known.identity.Secret == nil {
-		known.identity = identity{s.cfg.Now().UTC(), s.Secret()}
+		known.identity = identity{s.cfg.Now().UTC(), newSecret()}
 	}
 	inStep := known.unsaved() == 0 && len(known.obsolete) < pieceRows && known.head.Imported == documentStamp &&
 		bytes.Equal(known.head.Secret, known.identity.Secret) && !known.horizon.After(known.head.Horizon)

@@ -5,6 +5,7 @@ package naming
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
@@ -17,25 +18,41 @@ import (
 const (
 	longestValue = 128 // in bytes, as it is shown
 	longestName  = 400
+
+	// These start a fingerprint.
+	lastingMark   = "#"
+	temporaryMark = "#temp-"
 )
 
 // A Name is a client as operators see it.
 type Name struct {
 	Domain string
 	Text   string // its descriptor, masked
-	Ref    string // empty while the secret is unknown
+	Ref    string
 }
 
 // A Namer names clients. Replicas that have the same secret and rules give a client
-// the same name. It is safe for concurrent use.
+// the same name. While the secret is unknown, a Namer uses one of its own, and marks its
+// fingerprints and refs as temporary. It is safe for concurrent use.
 type Namer struct {
 	secret func() []byte
 	rules  func() *rules.Set
+	own    []byte
 }
 
 // New returns a Namer that asks for the secret and the rules each time. While they are
 // unknown, the functions return nil.
-func New(secret func() []byte, inForce func() *rules.Set) *Namer { return &Namer{secret, inForce} }
+func New(secret func() []byte, inForce func() *rules.Set) *Namer {
+	return &Namer{secret, inForce, []byte(rand.Text())}
+}
+
+// secretInUse returns the shared secret, or else the Namer's own.
+func (n *Namer) secretInUse() (secret []byte, temporary bool) {
+	if shared := n.secret(); len(shared) > 0 {
+		return shared, false
+	}
+	return n.own, true
+}
 
 // Name names a client by its values after `keys`, so that all its spellings are named alike.
 func (n *Namer) Name(domain string, entries []rules.Entry) Name {
@@ -44,7 +61,7 @@ func (n *Namer) Name(domain string, entries []rules.Entry) Name {
 
 // Ref is the Ref of a client's Name, without the cost of masking.
 func (n *Namer) Ref(domain string, entries []rules.Entry) string {
-	return seal(n.secret(), domain, descriptor.Normalize(n.keysOf(domain), entries))
+	return n.seal(domain, descriptor.Normalize(n.keysOf(domain), entries))
 }
 
 // AsWritten is Name for values that must not be normalised: patterns, and those that already are.
@@ -52,7 +69,7 @@ func (n *Namer) AsWritten(domain string, entries []rules.Entry) Name {
 	if len(entries) == 0 {
 		return Name{Domain: domain}
 	}
-	return Name{Domain: domain, Text: n.Text(domain, entries), Ref: seal(n.secret(), domain, entries)}
+	return Name{Domain: domain, Text: n.Text(domain, entries), Ref: n.seal(domain, entries)}
 }
 
 // Text writes a descriptor, masked.
@@ -66,11 +83,11 @@ func (n *Namer) Text(domain string, entries []rules.Entry) string {
 
 // Value writes one value. Unless it is shown whole, it ends with its fingerprint.
 func (n *Namer) Value(domain, key, value string) string {
-	shown, secret := visiblePart(n.keysOf(domain)[key], key, value), n.secret()
-	if shown == value || len(secret) == 0 {
+	shown := visiblePart(n.keysOf(domain)[key], key, value)
+	if shown == value {
 		return shown
 	}
-	return shown + "#" + newFingerprinter(secret).of(value).String()
+	return shown + n.newFingerprinter().ending(value)
 }
 
 func (n *Namer) keysOf(domain string) map[string]rules.KeyOptions {
@@ -102,12 +119,21 @@ func (f fingerprint) String() string { return hex.EncodeToString(f[:]) }
 // A fingerprinter reuses its memory, so it is not safe for concurrent use.
 type fingerprinter struct {
 	mac     hash.Hash
+	mark    string
 	scratch []byte
 }
 
-func newFingerprinter(secret []byte) *fingerprinter {
-	return &fingerprinter{mac: hmac.New(sha256.New, secret)}
+func (n *Namer) newFingerprinter() *fingerprinter {
+	secret, temporary := n.secretInUse()
+	f := &fingerprinter{mac: hmac.New(sha256.New, secret), mark: lastingMark}
+	if temporary {
+		f.mark = temporaryMark
+	}
+	return f
 }
+
+// ending is a value's fingerprint as it is shown.
+func (f *fingerprinter) ending(value string) string { return f.mark + f.of(value).String() }
 
 func (f *fingerprinter) of(value string) fingerprint {
 	f.scratch = append(append(f.scratch[:0], "fingerprint "...), value...)

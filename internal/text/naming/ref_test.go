@@ -22,7 +22,7 @@ func TestRefsOpenWhereverTheSecretIs(t *testing.T) {
 			t.Errorf("%q: %v", bad, err)
 		}
 	}
-	if _, _, err := namerOf(t, "").Open(ref); !errors.Is(err, ErrNoSecret) || namerOf(t, "").AsWritten("api", entries).Ref != "" {
+	if _, _, err := namerOf(t, "").Open(ref); !errors.Is(err, ErrNoSecret) {
 		t.Errorf("without a secret: %v", err)
 	}
 }

@@ -23,6 +23,7 @@ type Search struct {
 	// The text is read in two ways, as a value may hold a "=": as one value, and as a descriptor.
 	whole *term
 	parts []*term
+	meant *Search // the text without what a paste may have added, if there is any such thing
 }
 
 // Search returns nil if the text is blank.
@@ -30,7 +31,28 @@ func (n *Namer) Search(text string) *Search {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil
 	}
-	s := &Search{namer: n, text: text, prints: newFingerprinter(n.secret()), pathKeys: pathKeys(n.rules())}
+	s := n.searchAsTyped(text)
+	if meant := tidyDescriptor(text); meant != text && meant != "" {
+		s.meant = n.searchAsTyped(meant)
+	}
+	return s
+}
+
+// tidyDescriptor tidies a text, and then each value in it.
+func tidyDescriptor(text string) string {
+	text = Tidy(text)
+	entries, err := descriptor.Parse(text)
+	if err != nil || !slices.ContainsFunc(entries, func(e rules.Entry) bool { return Tidy(e.Value) != e.Value }) {
+		return text
+	}
+	for i, e := range entries {
+		entries[i].Value = cmp.Or(Tidy(e.Value), e.Value)
+	}
+	return descriptor.Format(entries)
+}
+
+func (n *Namer) searchAsTyped(text string) *Search {
+	s := &Search{namer: n, text: text, prints: n.newFingerprinter(), pathKeys: pathKeys(n.rules())}
 	s.whole = newTerm("", text, s.prints)
 	if entries, err := descriptor.Parse(text); err == nil && len(entries) <= mostParts {
 		for _, e := range entries {
@@ -55,6 +77,9 @@ func pathKeys(set *rules.Set) (keys []string) {
 }
 
 func (s *Search) finds(has func(*term) bool) bool {
+	if s.meant != nil && s.meant.finds(has) {
+		return true
+	}
 	for _, part := range s.parts {
 		if !has(part) {
 			return has(s.whole)
@@ -84,7 +109,7 @@ func (s *Search) AsksFor(domain string, e rules.Entry) bool {
 	}
 	options := s.namer.keysOf(domain)[e.Key]
 	finds := func(t *term) bool { return t.findsValue(e, options, s.prints) }
-	return finds(s.whole) || slices.ContainsFunc(s.parts, finds)
+	return finds(s.whole) || slices.ContainsFunc(s.parts, finds) || s.meant != nil && s.meant.AsksFor(domain, e)
 }
 
 // After returns what is left to find among a node's children, as a descriptor's entries lie at
@@ -104,11 +129,16 @@ func (s *Search) After(domain string, n *rules.Node) *Search {
 	if s.finds(has) {
 		return nil
 	}
-	if len(s.parts) < 2 {
+	return s.without(has)
+}
+
+// without drops the entries of a descriptor that have been found.
+func (s *Search) without(found func(*term) bool) *Search {
+	if s == nil || len(s.parts) < 2 && s.meant == nil {
 		return s
 	}
 	rest := *s
-	rest.parts = slices.DeleteFunc(slices.Clone(s.parts), has)
+	rest.parts, rest.meant = slices.DeleteFunc(slices.Clone(s.parts), found), s.meant.without(found)
 	return &rest
 }
 
@@ -126,7 +156,9 @@ func (s *Search) FindsText(texts ...string) bool {
 }
 
 // FindsID reports whether the search is for a row's id. An id is random, so a part of it would match by chance.
-func (s *Search) FindsID(id string) bool { return s == nil || strings.EqualFold(s.text, id) }
+func (s *Search) FindsID(id string) bool {
+	return s == nil || strings.EqualFold(s.text, id) || s.meant != nil && s.meant.FindsID(id)
+}
 
 // pathsIn returns the values that a text shows for the keys that read paths.
 func (s *Search) pathsIn(text string) (paths []string) {
@@ -143,7 +175,7 @@ func (s *Search) pathsIn(text string) (paths []string) {
 // a search, it takes no fragment or pattern. With an empty key, any key will do. The test is not
 // safe for concurrent use.
 func (n *Namer) Names(domain string, typed rules.Entry) func(rules.Entry) bool {
-	keys, prints := n.keysOf(domain), newFingerprinter(n.secret())
+	keys, prints := n.keysOf(domain), n.newFingerprinter()
 	t := newTerm(typed.Key, typed.Value, prints)
 	return func(e rules.Entry) bool {
 		return t.allowsKey(e.Key) && (e.Value == t.under(keys[e.Key]).value || t.isMaskOf(e, keys[e.Key], prints))

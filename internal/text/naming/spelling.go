@@ -26,7 +26,7 @@ func spellingsOf(typed string, prints *fingerprinter) (all []spelling) {
 		}
 		sum := sha256.Sum256([]byte(s.value))
 		s.hash = "sha256:" + hex.EncodeToString(sum[:])
-		s.shown = []string{strings.ToLower(s.value), s.hash, "#" + prints.of(s.value).String(), "#" + prints.of(s.hash).String()}
+		s.shown = []string{strings.ToLower(s.value), s.hash, prints.ending(s.value), prints.ending(s.hash)}
 		all = append(all, s)
 	}
 	return all

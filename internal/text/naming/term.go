@@ -14,12 +14,27 @@ import (
 )
 
 var (
-	maskedValue     = regexp.MustCompile(`\.\.\.(#[0-9a-fA-F]{6})?$|\.\.\.[^#]*#[0-9a-fA-F]{6}$|^#[0-9a-fA-F]{6}$`)
-	withFingerprint = regexp.MustCompile(`^(?:(.*)#)?([0-9a-fA-F]{6})$`)
+	maskedValue     = regexp.MustCompile(`\.\.\.$|(^|\.\.\.[^#]*)#(temp-)?[0-9a-fA-F]{6}$`)
+	withFingerprint = regexp.MustCompile(`^(?:(.*)(#|#temp-))?([0-9a-fA-F]{6})$`)
+	fingerprintIn   = regexp.MustCompile(`(?:^|=|\.\.\.[^#]*)(#|#temp-)[0-9a-fA-F]{6}\b`)
 )
 
 // IsMasked reports whether a typed value is a masked one or a fingerprint, which no client sends.
 func IsMasked(value string) bool { return maskedValue.MatchString(withDots(value)) }
+
+// CheckFingerprints says why a fingerprint in a typed text can match nobody, if it was made with another secret than the one in use.
+func (n *Namer) CheckFingerprints(text string) error {
+	_, temporary := n.secretInUse()
+	for _, found := range fingerprintIn.FindAllStringSubmatch(withDots(Tidy(text)), -1) {
+		switch mark := found[1]; {
+		case temporary && mark == lastingMark:
+			return ErrNoSecret
+		case !temporary && mark == temporaryMark:
+			return ErrTemporaryName
+		}
+	}
+	return nil
+}
 
 // withDots undoes what chat programs and word processors make of three dots.
 func withDots(text string) string { return strings.ReplaceAll(text, "…", mask.Hidden) }
@@ -38,7 +53,7 @@ type term struct {
 func newTerm(key, value string, prints *fingerprinter) *term {
 	t := &term{key: key, spellings: spellingsOf(value, prints), fragment: strings.ToLower(withDots(value))}
 	if parts := withFingerprint.FindStringSubmatch(withDots(value)); parts != nil {
-		_, err := hex.Decode(t.fingerprint[:], []byte(parts[2]))
+		_, err := hex.Decode(t.fingerprint[:], []byte(parts[3]))
 		t.hasFingerprint, t.stub = err == nil, parts[1]
 	}
 	return t

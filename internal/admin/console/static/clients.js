@@ -8,7 +8,7 @@ import { address } from "./visit.js";
 /** @import { Subject } from "../openapi.js" */
 /** @import { Child } from "./dom.js" */
 
-export const fingerprint = /(#[0-9a-f]{6})\b/;
+export const fingerprint = /(#(?:temp-)?[0-9a-f]{6})\b/;
 
 /** One entry of a descriptor, with the comma after it. A value in quotes may hold commas. */
 const entry = /(?:"(?:\\.|[^"\\])*"|[^,])+,?/g;

@@ -42,7 +42,10 @@ export function relative(time) {
 }
 
 /** @param {string | number} time */
-export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
+export const clock = (time) => `${new Date(time).toISOString().slice(11, 19)} UTC`;
+
+/** @param {string} time */
+export const dateAndClock = (time) => `${new Date(time).toISOString().slice(0, 10)} ${clock(time)}`;
 
 /** @param {number[]} numbers */
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);

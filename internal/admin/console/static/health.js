@@ -54,7 +54,10 @@ function redisDoubt(store) {
 
 /** @param {Control} control */
 function controlDoubt({ unread, error }) {
-  if (unread) return "This replica has not read the run-time entries since it started. It applies none of them, not even blocks.";
+  if (unread) {
+    const names = "Its fingerprints and links are temporary, and other replicas do not know them.";
+    return `This replica has not read the run-time entries since it started. It applies none of them, not even blocks. ${names}`;
+  }
   return Boolean(error) && "Run-time entries are as last read, and cannot be changed now.";
 }
 

@@ -1,7 +1,7 @@
 // The parts that views are made of.
 
 import { h } from "./dom.js";
-import { percent, relative } from "./format.js";
+import { dateAndClock, percent, relative } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 /** @typedef {"good" | "warn" | "bad" | "accent" | ""} Tone */
@@ -46,7 +46,7 @@ export const twoLines = (main, detail) => h("div", {}, main, h("small", {}, deta
 
 /** @param {string | undefined} time @param {string} otherwise */
 export function when(time, otherwise = "never") {
-  return time ? h("time", { datetime: time, title: new Date(time).toString() }, relative(time)) : muted(otherwise);
+  return time ? h("time", { datetime: time, title: dateAndClock(time) }, relative(time)) : muted(otherwise);
 }
 
 /** @param {number} share from 0 to 1 @param {Tone} tone */

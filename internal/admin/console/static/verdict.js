@@ -8,22 +8,23 @@ import { h } from "./dom.js";
 import { add, remove } from "./entries.js";
 import { plural, words } from "./format.js";
 import { select } from "./forms.js";
-import { badge, row } from "./parts.js";
+import { badge, notice, row } from "./parts.js";
 
 /** @import { Lookup, Part, Subject } from "../openapi.js" */
 
 /** @param {Lookup} lookup */
 export function verdictCard(lookup) {
-  const { allowed, reason, summary, descriptors, parts, bans, entries, unseen, refused_elsewhere: refusedElsewhere } = lookup;
+  const { allowed, reason, summary, descriptors, parts, bans, entries, unseen } = lookup;
   const [subject] = descriptors;
   const [word, tone] = verdictOf(lookup);
   const blocks = entries.filter(({ kind, problem }) => kind === "blacklist" && !problem);
   const text = h(
     "div",
     {},
-    row(h("h2", { "aria-live": "polite" }, word), !(allowed && refusedElsewhere) && badge(words(reason))),
+    row(h("h2", { "aria-live": "polite" }, word), (!allowed || word.startsWith("Allowed")) && badge(words(reason))),
     h("p", {}, clientName(subject.client)),
     h("p", {}, summary),
+    ...(lookup.doubts ?? []).map((doubt) => notice("warn", doubt)),
     ...unseen.map((caveat) => h("p", { class: "muted" }, caveat)),
   );
   const actions = row(
@@ -36,9 +37,11 @@ export function verdictCard(lookup) {
 }
 
 /** Green is kept for a client that a limit was read for, and that nothing refuses. @param {Lookup} lookup */
-function verdictOf({ allowed, reason, refused_elsewhere: refusedElsewhere, buckets, other_buckets: others }) {
+function verdictOf({ allowed, reason, refused_elsewhere: refusedElsewhere, buckets, other_buckets: others, unread, doubts }) {
   if (!allowed) return ["Refused", "bad"];
   if (refusedElsewhere) return ["Partly refused", "bad"];
+  if (unread) return ["Unknown", "warn"];
+  if (doubts) return ["In doubt", "warn"];
   if ([...buckets, ...others].some((bucket) => bucket.degraded)) return ["Allowed without the store", "warn"];
   return ["Allowed", reason === "no_limit" ? "warn" : "good"];
 }

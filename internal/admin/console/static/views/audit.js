@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { clientLink } from "../clients.js";
 import { h } from "../dom.js";
-import { count, plural } from "../format.js";
+import { count, dateAndClock, plural } from "../format.js";
 import { listing, searchLink } from "../listing.js";
 import { badge, card, notice, row, table, twoLines, when } from "../parts.js";
 import { address, currentVisit } from "../visit.js";
@@ -47,7 +47,7 @@ async function changes() {
     card(
       { title: plural(total, "change") },
       table(records, { key: (record) => record.id, empty: whenEmpty("Nothing has been changed at run time.") }, [
-        { head: "When", cell: (record) => twoLines(when(record.time), new Date(record.time).toLocaleString()) },
+        { head: "When", cell: (record) => twoLines(when(record.time), dateAndClock(record.time)) },
         { head: "Who", cell: (record) => record.author },
         { head: "Action", cell: (record) => badge(record.action, "accent") },
         { head: "What", cell: firstItems },

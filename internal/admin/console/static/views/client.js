@@ -29,7 +29,8 @@ export async function render(query) {
     const lookup = await post("/clients/lookup", { ...who, cost: Number(cost) });
     const [subject] = lookup.descriptors;
     // With the ref in the address, a reload keeps the look-up, and it can be pasted into a ticket.
-    if (subject.ref && !query.has("ref") && visit === currentVisit())
+    // A ref raises no doubts, so a value that is in doubt gets none.
+    if (subject.ref && !lookup.doubts && !query.has("ref") && visit === currentVisit())
       history.replaceState(visit.id, "", lookupAddress(cost, subject.ref));
     return [lookupForm(visit, cost, subject), ...report(lookup)];
   } catch (error) {

@@ -60,8 +60,8 @@ function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, n
   const most = lines.reduce((peak, { limit }) => Math.max(peak, limit?.allowed ?? 0), 1);
   const tools = [
     badge(`${matching} matching`),
-    badge(`${count(whitelist)} whitelisted`),
-    badge(`${count(blacklist)} blacklisted`),
+    badge(`${count(whitelist)} whitelisted in the files`),
+    badge(`${count(blacklist)} blacklisted in the files`),
   ];
   return card(
     {
