@@ -159,9 +159,11 @@ func TestHoldsAreExactBehindOneAddress(t *testing.T) {
 func TestHoldsOnACluster(t *testing.T) {
 	t.Parallel()
 	c := testenv.StartCluster(t)
-	expectExactHolds(t, c.URL)
+	testenv.DataACL.Grant(t, c.Primaries...)
+	testenv.ClusterACL.Grant(t, c.Primaries...)
+	expectExactHolds(t, testenv.AsWeirUser(c.URL))
 
-	h := startHolder(t, c.URL)
+	h := startHolder(t, testenv.AsWeirUser(c.URL))
 	slots, shards := placeOf(t, c, h.Weir, holdCall("traveller", 100))
 	if len(slots) != 2 || len(shards) != 2 {
 		t.Fatalf("the request's two buckets lie in the slots %v of the shards %v, want two of each", slots, shards)
