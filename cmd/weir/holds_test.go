@@ -19,7 +19,7 @@ descriptors:
 
 func TestCommandsShowHolds(t *testing.T) {
 	o := startService(t, holdingFile(t), testenv.FreeAddr(t))
-	o.run("weir ask user=ann; weir inspect user=ann", exitFine, "1 of 2 in use", "ok (estimates included)")
+	o.run("weir ask user=ann; weir inspect user=ann", exitFine, "1 of 2 (1 in use)", "ok (estimates included)")
 	o.run("weir ask user=ann; weir inspect user=ann", exitFindings, "Refused: 2 of 2 slots in use in at-once", "refuses until a request ends")
 	o.await("weir rules", `100/year \(settled\)(?s:.*)\nat-once +5m0s +2 +0 +0 +0 +0 `)
 	o.run("weir status", exitFine, "no problems")

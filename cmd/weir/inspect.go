@@ -86,7 +86,7 @@ func left(b wire.Bucket) string {
 		return "unknown"
 	}
 	if b.InUse != nil {
-		return fmt.Sprintf("%d of %d in use", *b.InUse, b.Capacity)
+		return fmt.Sprintf("%d of %d (%d in use)", b.Remaining, b.Capacity, *b.InUse)
 	}
 	if b.Debt > 0 {
 		return fmt.Sprintf("a debt of %d", b.Debt)

@@ -32,7 +32,7 @@ func holdProblems(view insight.View) []string {
 func likelyCause(c insight.HoldCounts) string {
 	switch {
 	case 2*c.Late >= c.Overdue():
-		return "requests probably take longer than that, so raise max_hold above the route's timeout"
+		return "requests probably take longer than that, so keep max_hold above the route's timeout and its max_stream_duration, which alone bounds a slow upload"
 	case 2*c.Unheld >= c.Overdue():
 		return "reports probably reach another bucket or store than their requests did, so compare their entries with weir check --envoy, and see that all replicas share one Redis"
 	case c.Ended == 0:

@@ -61,7 +61,7 @@ func TestALookUpShowsSlotsInUse(t *testing.T) {
 	equal(t, "with room", r.lookUp("job=a").Summary, "Allowed: 2 of 3 slots in use in jobs.")
 	r.spend(1, "job", "a")
 	equal(t, "when full", r.lookUp("job=a").Summary,
-		"Refused: 3 of 3 slots in use in jobs; a slot is freed when its request ends, or else after its max_hold of 1h.")
+		"Refused: 3 of 3 slots in use in jobs; a slot is freed when its request ends, or else after the max_hold that it began with (now 1h).")
 	end()
 	r.add(`{"kind":"override","descriptor":"job=a","multiplier":0.5}`)
 	b := r.lookUp("job=a").Buckets[0]

@@ -21,7 +21,7 @@ func slotsCause(o *limiter.Outcome) string {
 	if !o.Exceeded || o.Limit.Capacity() == 0 {
 		return inUse
 	}
-	return fmt.Sprintf("%s; a slot is freed when its request ends, or else after its max_hold of %s", inUse, ruletext.Duration(o.Limit.MaxHold()))
+	return fmt.Sprintf("%s; a slot is freed when its request ends, or else after the max_hold that it began with (now %s)", inUse, ruletext.Duration(o.Limit.MaxHold()))
 }
 
 // sharesLabelWithRate reports whether a concurrent limit cannot be singled out by its label, as when a node's limits have no names.

@@ -59,6 +59,25 @@ func TestMetricsTellReportsFromRequests(t *testing.T) {
 	}
 }
 
+func TestReportsThatAreDroppedAtTheEndAreLogged(t *testing.T) {
+	silent, err := listen("127.0.0.1:0") // never answers
+	must(t, err)
+	t.Cleanup(func() { must(t, silent.Close()) })
+	cfg, lines := testConfig(t)
+	cfg.Limiter.Redis.URL = "redis://" + silent.Addr().String()
+	writeRules(t, cfg.Rules, "{concurrent: 3}")
+	t.Run("until the server has stopped", func(t *testing.T) {
+		at := start(t, cfg)
+		var answer struct{ DynamicMetadata struct{ Ticket string } }
+		must(t, json.Unmarshal([]byte(fetch(t, at.HTTP+"/json", ask, 200)), &answer))
+		const report = `{"domain":"api","descriptors":[{"entries":[{"key":"user","value":"ann"},{"key":"weir.ticket","value":%q}]}]}`
+		fetch(t, at.HTTP+"/json", fmt.Sprintf(report, answer.DynamicMetadata.Ticket), 200)
+	})
+	if log := logged(t, lines); !strings.Contains(log, `their estimates stand" reports=1`) {
+		t.Errorf("log: %s", log)
+	}
+}
+
 func TestGossipWithoutRedisWarnsOfHolds(t *testing.T) {
 	for limit, want := range map[string]bool{"{concurrent: 3}": true, "{rate: 9/day, charge: settled}": true, "9/day": false} {
 		cfg, lines := testConfig(t)

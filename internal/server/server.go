@@ -165,8 +165,12 @@ func (s *Server) close() error {
 	s.exchange.close()
 	s.control.Close()
 	err := s.limiter.Close()
-	if lost := s.engine.Stats().WriteBack.Pending; lost > 0 {
-		s.log.WithField("buckets", lost).Warn("what was admitted without Redis could not be written back, and can be spent again")
+	lost := s.engine.Stats().WriteBack
+	if lost.Pending > 0 {
+		s.log.WithField("buckets", lost.Pending).Warn("what was admitted without Redis could not be written back, and can be spent again")
+	}
+	if lost.Reports > 0 {
+		s.log.WithField("reports", lost.Reports).Warn("reports could not be sent to Redis, so their slots stay taken until max_hold, and their estimates stand")
 	}
 	return err
 }

@@ -164,7 +164,7 @@ func TestConsoleLeadsFromAKeyToTheCure(t *testing.T) {
 		b.search(name[strings.Index(name, "#"):])
 		b.seeCard("Top consumers", "Client Allowed "+name+" 3$")
 		b.choose("Recent refusals") // the search goes along
-		b.seeCard("Recent refusals", "Replica( "+name+`, endpoint=/export \S+ over limit export \S+)+$`)
+		b.seeCard("Recent refusals", "Replica( "+name+`, endpoint=/export \S+ UTC over limit export \S+)+$`)
 	})
 	b.step("names the client in a diff", func() {
 		testenv.WriteFile(b.t, rules, strings.Replace(customerRules(exporter), "rate_limit: 5321/day", "rate_limit: 0/day", 1))

@@ -160,7 +160,8 @@ local function check(b, value, input, pos)
   b.holds, b.ticket, b.max_hold, pos = read(HOLDER, input, pos)
   b.net, b.lapsed, b.found = 0, 0, 0
   local room = b.algorithm ~= CONCURRENT and advance(b, value)
-  sweep(b)
+  -- A look leaves lapsed holds to the next request or report, whose caller counts them.
+  if b.kind >= RELEASE or b.cost > 0 then sweep(b) end
   if b.kind == RELEASE or b.kind == SETTLE then
     report(b)
   elseif b.kind == VACATE and call('ZREMRANGEBYLEX', keys[b.holds], '(', '+') > 0 then

@@ -171,6 +171,7 @@ func slotsLapse(w world) {
 	w.Advance(maxHold - time.Microsecond)
 	w.refuses(left(0), Holding(1, b))
 	w.Advance(time.Microsecond)
+	w.passes(left(100), Holding(0, b)) // a look must not hide them from the count below
 	lapsed := w.passes(left(99), Holding(1, b)).Buckets[0].Lapsed
 	lapsed += w.passes(left(98), Holding(1, b)).Buckets[0].Lapsed
 	if lapsed != 100 {

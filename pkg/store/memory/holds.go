@@ -11,7 +11,10 @@ import (
 func (s *Store) checkHold(b *store.Bucket) {
 	shard, id := s.locate(&b.Key)
 	holds := shard.holds.of(id, b)
-	holds.sweep()
+	// A look leaves lapsed holds to the next request or report, whose caller counts them.
+	if b.Kind().EndsHolds() || b.Cost > 0 {
+		holds.sweep()
+	}
 	switch b.Kind() {
 	case store.Release, store.Settle:
 		if report(holds, b) {
