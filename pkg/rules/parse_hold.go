@@ -86,13 +86,18 @@ func meansConcurrent(text string) bool {
 	return slices.ContainsFunc([]string{"concurren", "at once", "in flight", "inflight", "parallel"}, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// refuseMiswrittenConcurrent reports whether the limit asks for slots under a key of a rate. Its other mistakes would only be echoes.
+// refuseMiswrittenConcurrent reports whether the limit asks for slots under a key of a rate, or with no number. Its other mistakes would only be echoes.
 func (p *parser) refuseMiswrittenConcurrent(m mapping) bool {
 	for _, name := range []string{"rate", "algorithm", "unit"} {
 		if f := m.get(name); f.present() && meansConcurrent(f.value.Value) {
 			p.fail(f.value, quoted(f.value.Value)+" is no "+name, concurrentHint)
 			return true
 		}
+	}
+	hasRate := m.get("rate").present() || m.get("unit").present() || m.get("requests_per_unit").present()
+	if key := m.get("concurrent").key; key != nil && !hasRate {
+		p.fail(key, "`concurrent` has no value", "give the number of requests that may run at once, such as `concurrent: 3`")
+		return true
 	}
 	return false
 }

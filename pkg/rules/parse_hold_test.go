@@ -49,6 +49,8 @@ func TestMistakesInLimitsThatHold(t *testing.T) {
 		{"{concurrent: 3, scope: global}", "global", "cannot have `scope: global`", "each region its own number"},
 		{"{concurrent: 3, on_failure: local}", "local", "cannot have `on_failure: local`", "use `allow` or `deny`"},
 		{"{concurrent: 3, unlimited: true}", "concurrent", "cannot stand beside `unlimited: true`", "remove one"},
+		{"{concurrent: }", "concurrent", "`concurrent` has no value", "`concurrent: 3`"},
+		{"{concurrent: , max_hold: 1m}", "concurrent", "`concurrent` has no value", "`concurrent: 3`"},
 		{"{concurrent: -1}", "-1", "a whole number from 0 to 1000000", ""},
 		{"{concurrent: 2.5}", "2.5", "a whole number from 0 to 1000000", ""},
 		{"{concurrent: 1000001}", "1000001", "a whole number from 0 to 1000000", ""},
