@@ -96,7 +96,13 @@ func (p *parser) used(n *yaml.Node) *uint64 {
 // An openRequest was allowed, and has not been closed.
 type openRequest struct {
 	*limiter.Request
-	ticket string // empty if it holds nothing
+	ticket        string // empty if it holds nothing
+	chargesReport bool   // it met a limit that charges what was used, with or without a ticket
+}
+
+func newOpenRequest(req *limiter.Request, d *limiter.Decision) openRequest {
+	chargesReport := slices.ContainsFunc(d.Outcomes, func(o limiter.Outcome) bool { return o.Limit.Settled || o.Limit.ChargeAlways })
+	return openRequest{req, d.Hold.Ticket(), chargesReport}
 }
 
 // openRequests are those of one test by their name, oldest first.
@@ -112,7 +118,14 @@ func (open openRequests) close(l *limiter.Limiter, c *closing) *Failure {
 		}
 	}
 	count := cmp.Or(c.count, len(requests))
+	hasUse := slices.ContainsFunc(c.used, func(cost *uint64) bool { return cost != nil })
 	for _, r := range requests[:count] {
+		if hasUse && r.ticket == "" && !r.chargesReport {
+			return &Failure{
+				Position: c.position.String(), Fact: "what a `" + c.name + "` request holds",
+				Got: "nothing", Want: "an estimate for `used` to replace; it met no limit with `charge: settled` or `charge: always`",
+			}
+		}
 		l.Check(context.Background(), r.report(c.used))
 	}
 	open[c.name] = requests[count:]

@@ -13,6 +13,7 @@ descriptors:
   - {key: tokens, rate_limit: {rate: 1000/day, algorithm: fixed_window, charge: settled, max_hold: 1m}}
   - {key: cents, rate_limit: {rate: 100/day, algorithm: fixed_window, charge: settled}}
   - {key: bytes, rate_limit: {rate: 100/day, algorithm: fixed_window, charge: always}}
+  - {key: plain, rate_limit: 100/day}
 `
 
 // runSteps runs one test against holdingRules. Its first step is on line 4.
@@ -79,6 +80,19 @@ func TestClosingMoreThanAreOpenFails(t *testing.T) {
 	}
 	if got := runSteps(t, "{send: slots=a, keep: x, expect: allowed}", "close: x", "close: x"); got.Failed != 1 {
 		t.Errorf("closing twice:\n%s", got)
+	}
+}
+
+func TestUseThatNothingCountsFails(t *testing.T) {
+	for _, key := range []string{"plain", "unknown"} {
+		send := "{send: " + key + "=a, keep: x, expect: allowed}"
+		const want = "f:5:13: what a `x` request holds is nothing, expected an estimate for `used` to replace"
+		if got := runSteps(t, send, "{close: x, used: 5}").String(); !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+		if got := runSteps(t, send, "close: x"); got.Passed != 1 {
+			t.Errorf("closing with no use:\n%s", got)
+		}
 	}
 }
 

@@ -53,7 +53,7 @@ func (t test) run(set *rules.Set, dialect *envoy.Dialect) ([]Failure, error) {
 			refused := envoy.Refuses(dialect, &seen.last)
 			seen.count(refused)
 			if s.keep != "" && !refused {
-				open[s.keep] = append(open[s.keep], openRequest{req, seen.last.Hold.Ticket()})
+				open[s.keep] = append(open[s.keep], newOpenRequest(req, &seen.last))
 			}
 		}
 		if len(s.expect) == 0 {
