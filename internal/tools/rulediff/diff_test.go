@@ -39,6 +39,7 @@ func TestCompare(t *testing.T) {
 		{limit("{rate: 1/s, charge: always}"), limit("{rate: 1/s, charge: settled}"), "charge changed from always to settled; " + needsReports},
 		{limit("{rate: 1/s, charge: settled}"), limit("{rate: 1/s, charge: settled, max_hold: 1m}"), "max_hold changed from 5m to 1m"},
 		{limit("{rate: 1/s, charge: settled}"), limit("1/s"), "charge changed from settled to allowed"},
+		{limit("{rate: 1/s, charge: settled}"), limit("{rate: 1/s, charge: always}"), "charge changed from settled to always; " + chargedTwice},
 		{two("value: a*", "value: b*"), two("value: b*", "value: a*"), ""},
 		{two("value: a*", "value: ab*"), two("value: ab*", "value: a*"), "k=ab* now wins over k=a* where both match"},
 		{two("values: [/a, /b]", "cost: 1"), two("values: [/a, /c]", "cost: 2"), "no longer matches /b; now also matches /c; cost changed from 1 to 2"},

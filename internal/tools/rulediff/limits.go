@@ -49,6 +49,9 @@ func ratePeriod(l *rules.Limit) time.Duration {
 // needsReports is said of a limit that starts to hold, since that takes a change to Envoy's config too.
 const needsReports = "needs a report when each request ends; `weir check --envoy` tells whether Envoy sends one"
 
+// chargedTwice is said of a limit whose reports no longer replace an estimate, but add to it.
+const chargedTwice = "requests that are open at the change are charged both their estimate and their use"
+
 func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
 	s = s.about(s.name, l.Position)
 	s.say(kind, "%s %s", kind, phrase(
@@ -137,6 +140,9 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	s.setting("name", a.Name, b.Name)
 	s.setting("replaces", names(a.Replaces), names(b.Replaces))
 	s.setting("charge", chargeName(a), chargeName(b))
+	if a.Settled && b.ChargeAlways {
+		s.say(Changed, chargedTwice)
+	}
 	if a.Holds() == b.Holds() {
 		s.setting("max_hold", ruletext.Duration(a.MaxHold()), ruletext.Duration(b.MaxHold()))
 	} else if b.Holds() {
