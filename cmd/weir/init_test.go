@@ -52,6 +52,17 @@ func TestInitWiresLimitsThatHold(t *testing.T) {
 	}
 }
 
+func TestInitEndsLongStreamsOnlyForLimitsThatHold(t *testing.T) {
+	for flags, want := range map[string]int{"": 0, "--concurrent": 1, "--concurrent --settled": 1} {
+		dir := t.TempDir()
+		mustRunWeir(t, append(strings.Fields("init "+flags), dir)...)
+		config := testenv.ReadFile(t, filepath.Join(dir, starter.EnvoyFile))
+		if strings.Count(config, "max_stream_duration:") != want || !strings.Contains(config, "grpc_health_check") {
+			t.Errorf("%q: want a health check, and %d max_stream_duration, in\n%s", flags, want, config)
+		}
+	}
+}
+
 func TestInitOnTheInstallingPage(t *testing.T) {
 	page := testenv.ReadFile(t, "docs/installing.md")
 	example := regexp.MustCompile("(?s)```console\n\\$ weir (init.*?)\n(.*?)```").FindStringSubmatch(page)

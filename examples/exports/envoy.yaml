@@ -65,6 +65,10 @@ static_resources:
     - name: weir
       type: STRICT_DNS
       dns_lookup_family: V4_ONLY
+      # Stop calling a replica that is gone. Envoy does not send a lost report again.
+      health_checks:
+        - {grpc_health_check: {}, interval: 1s, no_traffic_interval: 1s, timeout: 1s, unhealthy_threshold: 1, healthy_threshold: 1}
+      common_lb_config: {update_merge_window: 0s}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -7,6 +7,8 @@ admin:
 static_resources:
   listeners:
     - address: {socket_address: {address: 0.0.0.0, port_value: 10000}}
+      # The largest JSON answer to a request with no body. The second buffer filter sets it for the others.
+      per_connection_buffer_limit_bytes: &largest_answer 16777216
       filter_chains:
         - filters:
             - name: envoy.filters.network.http_connection_manager
@@ -15,6 +17,9 @@ static_resources:
                 stat_prefix: public
                 # Otherwise a client could name any address in x-forwarded-for.
                 use_remote_address: true
+                # No request may outlast the rules' max_hold, or it would pay both its estimate and
+                # its use. The route's timeout covers only the wait for the upstream, and this covers all.
+                common_http_protocol_options: {max_stream_duration: 540s}
                 route_config:
                   # Weir sends these, so the upstream's own would come out doubled.
                   response_headers_to_remove: [x-ratelimit-limit, x-ratelimit-remaining, x-ratelimit-reset, x-ratelimit-policy]
@@ -29,12 +34,18 @@ static_resources:
                 http_filters:
                   # Your authentication filter goes here. It must overwrite x-team and x-user.
 
-                  # The next four filters read the request into the metadata under "llm".
+                  # The next five filters read the request into the metadata under "llm".
                   # This one waits for the whole body, so that its size is known.
                   - name: envoy.filters.http.buffer
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.Buffer
                       max_request_bytes: 1048576
+                  # Envoy holds a JSON answer back to read its usage, and the limit above would bound
+                  # that too. The request is whole by now, so this raises the limit for the answer alone.
+                  - name: answer_buffer
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.buffer.v3.Buffer
+                      max_request_bytes: *largest_answer
                   # These values stand where the request or its answer has none that can be read.
                   - name: envoy.filters.http.set_metadata
                     typed_config:
@@ -149,11 +160,13 @@ static_resources:
                             - metadata:
                                 descriptor_key: weir.ticket
                                 metadata_key: {key: envoy.filters.http.ratelimit, path: [{key: ticket}]}
-                          # An error costs nothing. If no usage came, as when the client left
-                          # early, the estimate stands. Otherwise the usage is what counts.
+                          # An error costs nothing, except Envoy's own for an answer that is too large,
+                          # since the model has done that work. If no usage came, as then or when the
+                          # client left early, the estimate stands. Otherwise the usage is what counts.
                           hits_addend:
                             format: >-
-                              %CEL(has(response.code) && response.code >= 400 ? 0 :
+                              %CEL(has(response.code) && response.code >= 400
+                              && !(has(response.code_details) && response.code_details == 'response_payload_too_large') ? 0 :
                               !has(metadata.filter_metadata.llm.prompt_tokens) ? filter_state['llm.estimate'] :
                               int(metadata.filter_metadata.llm.prompt_tokens)
                               + 4 * int(metadata.filter_metadata.llm.completion_tokens))%
@@ -168,6 +181,10 @@ static_resources:
     - name: weir
       type: STRICT_DNS
       dns_lookup_family: V4_ONLY
+      # Stop calling a replica that is gone. Envoy does not send a lost report again.
+      health_checks:
+        - {grpc_health_check: {}, interval: 1s, no_traffic_interval: 1s, timeout: 1s, unhealthy_threshold: 1, healthy_threshold: 1}
+      common_lb_config: {update_merge_window: 0s}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

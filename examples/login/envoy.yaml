@@ -17,6 +17,9 @@ static_resources:
                 use_remote_address: true
                 # Weir keeps %2F apart from /, and an upstream might not.
                 path_with_escaped_slashes_action: REJECT_REQUEST
+                # No login may outlast the rules' max_hold, or a success would count as a failure.
+                # The route's timeout does not cover a slow upload, and this does.
+                common_http_protocol_options: {max_stream_duration: 50s}
                 route_config:
                   # Weir sends these, so the upstream's own would come out doubled.
                   response_headers_to_remove: [x-ratelimit-limit, x-ratelimit-remaining, x-ratelimit-reset, x-ratelimit-policy]
@@ -92,6 +95,10 @@ static_resources:
     - name: weir
       type: STRICT_DNS
       dns_lookup_family: V4_ONLY
+      # Stop calling a replica that is gone. Envoy does not send a lost report again.
+      health_checks:
+        - {grpc_health_check: {}, interval: 1s, no_traffic_interval: 1s, timeout: 1s, unhealthy_threshold: 1, healthy_threshold: 1}
+      common_lb_config: {update_merge_window: 0s}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -96,3 +96,23 @@ func TestRecipeExportsFreeTheSlotOfAClientThatLeaves(t *testing.T) {
 		}
 	}
 }
+
+func TestRecipeExportsEndASlowUpload(t *testing.T) {
+	t.Parallel()
+	s := startRecipe(t, "exports", testenv.EnvoyOptions{
+		Replace:  map[string]string{"max_stream_duration: 270s": "max_stream_duration: 3s", "timeout: 240s": "timeout: 0.1s"},
+		Upstream: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }),
+	})
+	endless, writer := io.Pipe()
+	defer writer.Close()
+	response, err := (&http.Client{Timeout: longTimeout}).Post(s.envoy.URL+"/exports/orders", "text/plain", endless)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	// The route's timeout is far shorter, and would have answered 504.
+	if response.StatusCode != http.StatusRequestTimeout {
+		t.Errorf("status %d, want 408", response.StatusCode)
+	}
+	s.waitForReports(1)
+}

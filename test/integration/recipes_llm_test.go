@@ -48,6 +48,9 @@ func fakeModel(g *gate) http.Handler {
 			_, _ = io.WriteString(w, `{"error": "overloaded"}`)
 		case "/invalid":
 			http.Error(w, "no such model", http.StatusNotFound)
+		case "/long":
+			size, _ := strconv.Atoi(r.URL.Query().Get("bytes"))
+			_, _ = fmt.Fprintf(w, `{"text": "%s", "usage": %s}`, strings.Repeat("a", size), usage)
 		case "/crash":
 			panic(http.ErrAbortHandler)
 		default:
@@ -188,6 +191,29 @@ func TestRecipeLLMSettlesFromTheAnswer(t *testing.T) {
 	g.open()
 	s.waitForReports(before + 1)
 	s.expectSpent("cut off", estimate)
+}
+
+func TestRecipeLLMBoundsRequestsAndAnswers(t *testing.T) {
+	t.Parallel()
+	s := startRecipe(t, "llm", testenv.EnvoyOptions{Upstream: fakeModel(&gate{})})
+	const body, mebibyte = `{"model": "small", "max_tokens": 1000}`, 1 << 20
+	answerOf := func(size int) string { return "/long?bytes=" + strconv.Itoa(size) }
+	for _, c := range []struct {
+		name                string
+		size, status, spent int
+	}{
+		{"a long answer", 15 * mebibyte, 200, 210},
+		{"too long an answer", 17 * mebibyte, 500, len(body) + answerWeight*1000},
+	} {
+		if r := s.chat(c.name, answerOf(c.size), body, usageOf(10, 50)); r.Status != c.status {
+			t.Errorf("%s: status %d, want %d", c.name, r.Status, c.status)
+		}
+		s.expectSpent(c.name, c.spent)
+	}
+	if r := s.reported(func() testenv.Response { return s.get("", answerOf(2*mebibyte)) }); r.Status != 200 {
+		t.Errorf("a long answer to a request with no body: status %d", r.Status)
+	}
+	expect(t, s.send("POST", "/chat", strings.Repeat(" ", mebibyte+1)), 413)
 }
 
 func TestRecipeLLMNeverOverspendsInParallel(t *testing.T) {

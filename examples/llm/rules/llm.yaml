@@ -25,7 +25,7 @@ descriptors:
 
   # Money is counted in millionths of a dollar. A request is admitted only if its
   # estimate fits, so parallel calls cannot overspend. Its report then replaces the
-  # estimate with what was used. max_hold is above the route's timeout of 5 minutes.
+  # estimate with what was used. max_hold is above Envoy's max_stream_duration of 9 minutes.
   - key: meter
     value: money
     descriptors:

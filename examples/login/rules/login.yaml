@@ -12,7 +12,7 @@ x-failures: &failures
   # An attempt is counted before the password is checked, and is taken back if it
   # succeeds. Counting afterwards would let any number of parallel guesses through.
   charge: settled
-  max_hold: 1m # above the route's timeout, which is 15 s
+  max_hold: 1m # above Envoy's max_stream_duration, which is 50 s
   # Each count holds over any stretch of its period, with no burst at an edge.
   algorithm: sliding_window_log
   # While Redis cannot count them, logins are refused. Other paths stay open.

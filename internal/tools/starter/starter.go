@@ -37,8 +37,16 @@ const (
 // routerLine follows the last descriptor of the Envoy config, so an addition's go before it.
 const routerLine = "                  - name: envoy.filters.http.router\n"
 
+// routesLine follows the connection manager's own settings.
+const routesLine = "                route_config:\n"
+
 //go:embed files additions
 var files embed.FS
+
+// streamBound comes only with an addition, since it also ends long streams that a plain rate has no reason to end.
+//
+//go:embed additions/stream-bound.yaml.part
+var streamBound string
 
 var domainName = regexp.MustCompile(`^\w[\w./:-]{0,127}$`)
 
@@ -83,6 +91,9 @@ func compose(name, domain string, additions []Addition) (string, error) {
 	}
 	// The quotes keep a name such as 123 or null a string.
 	text := strings.Replace(string(data), "domain: "+DefaultDomain+"\n", "domain: "+strconv.Quote(domain)+"\n", 1)
+	if name == EnvoyFile && len(additions) > 0 {
+		text = strings.Replace(text, routesLine, streamBound+routesLine, 1)
+	}
 	for _, addition := range additions {
 		part, err := fs.ReadFile(files, "additions/"+string(addition)+"/"+name+".part")
 		if err != nil {

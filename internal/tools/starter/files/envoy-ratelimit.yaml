@@ -1,6 +1,6 @@
 # Envoy on port 10000, in front of your service on port 8000, asking Weir about every request.
 # Run it with: envoy -c envoy-ratelimit.yaml
-# If you have an Envoy config already, copy the four numbered parts into it.
+# If you have an Envoy config already, copy the numbered parts into it.
 admin:
   address:
     socket_address: {address: 127.0.0.1, port_value: 9901}
@@ -63,6 +63,10 @@ static_resources:
     - name: weir
       type: STRICT_DNS
       dns_lookup_family: V4_PREFERRED
+      # Stop calling a replica that is gone or draining. Envoy does not repeat a call that fails.
+      health_checks:
+        - {grpc_health_check: {}, interval: 1s, no_traffic_interval: 1s, timeout: 1s, unhealthy_threshold: 1, healthy_threshold: 1}
+      common_lb_config: {update_merge_window: 0s}
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions
