@@ -31,7 +31,7 @@ func TestShippedRulesPassTheStrictCheck(t *testing.T) {
 		checks = append(checks, args)
 	}
 	for _, args := range checks {
-		if out, code := runWeir(append([]string{"check", "--strict"}, args...)...); code != exitFine {
+		if out, code := runWeir(append([]string{"check", "--strict"}, args...)...); code != exitFine || strings.Contains(out, "max_hold") || strings.Contains(out, "hits_addend") {
 			t.Errorf("%v: exit code %d\n%s", args, code, out)
 		}
 	}

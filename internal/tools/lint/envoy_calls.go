@@ -11,6 +11,7 @@ type manager struct {
 	scopedRoutes message   // may lead to any route configuration
 	tables       []message // the route configurations that rds names, once all files are read
 
+	chain             []message // its `http_filters`
 	maxStreamDuration message
 }
 
@@ -20,7 +21,7 @@ func readManager(m message) *manager {
 		return nil
 	}
 	return &manager{
-		rds: m.get("rds", "trds"), scopedRoutes: m.get("scoped_routes"),
+		rds: m.get("rds", "trds"), scopedRoutes: m.get("scoped_routes"), chain: m.get("http_filters").items(),
 		maxStreamDuration: m.get("common_http_protocol_options").get("max_stream_duration"),
 	}
 }

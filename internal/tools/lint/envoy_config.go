@@ -168,6 +168,7 @@ func (d *deployment) visitRoute(m message, at surroundings) {
 	clusters := m.get("route").get("weighted_clusters").get("clusters").items()
 	for _, cluster := range clusters {
 		weighted := at.route
+		weighted.readHeaderChanges(cluster)
 		weighted.readPerFilter(cluster)
 		d.visitOtherFilters(cluster, at)
 		d.addRoute(weighted)

@@ -24,9 +24,10 @@ func (r *route) setting(names ...string) message {
 	return message{}
 }
 
-// changerOf returns the setting that removes or rewrites the header that an action reads, if any.
+// changerOf returns the setting that removes, rewrites or adds to the header that an entry reads, if any.
 // Envoy builds a report from the headers as they were forwarded.
-func (r *route) changerOf(in input) message {
+func (r *route) changerOf(e entry) message {
+	in := e.input
 	switch {
 	case in.kind != headerInput:
 		return message{}
@@ -43,6 +44,13 @@ func (r *route) changerOf(in input) message {
 			return name
 		}
 	}
+	for _, added := range r.addedHeaders {
+		// A request without the header sends no descriptor, unless the entry can do without it.
+		isHarmless := added.get("append_action").isEnum("ADD_IF_ABSENT", 1) && !e.optional && !e.hasDefault
+		if name := added.get("header").get("key"); name.present() && strings.EqualFold(name.Value, in.name) && !isHarmless {
+			return name
+		}
+	}
 	return message{}
 }
 
@@ -52,7 +60,27 @@ type timeLimit struct {
 	setting message       // the route's action, if the length is Envoy's default
 }
 
-// longestRequest is the lower of `timeout` and `max_stream_duration`. An idle timeout does not bound a stream that keeps sending.
+// streamDuration returns the `max_stream_duration` in force, which is the only bound on a whole request.
+func (r *route) streamDuration(m *manager) message {
+	own := r.setting("max_stream_duration").get("max_stream_duration")
+	if m == nil {
+		return own
+	}
+	return cmp.Or(own, m.maxStreamDuration)
+}
+
+// mayOutlast reports whether the files show that nothing ends a stream in less than the given time.
+func (r *route) mayOutlast(length time.Duration, m *manager) bool {
+	stream := r.streamDuration(m)
+	if !stream.present() {
+		return m != nil && len(r.actions) > 0 // otherwise the bound may be in another file
+	}
+	bound := readTimeLimit(stream)
+	return bound.setting.present() && (bound.length == 0 || bound.length >= length)
+}
+
+// longestRequest is the lower of `timeout` and `max_stream_duration`, and so holds for a request that is uploaded at once.
+// An idle timeout does not bound a stream that keeps sending.
 func (r *route) longestRequest(m *manager) timeLimit {
 	timeout := r.setting("timeout")
 	var longest timeLimit
@@ -62,10 +90,7 @@ func (r *route) longestRequest(m *manager) timeLimit {
 	case len(r.actions) > 0 && r.scope == nil: // Istio sets a timeout of its own, which no patch shows
 		longest = timeLimit{defaultRouteTimeout, r.actions[0]}
 	}
-	stream := r.setting("max_stream_duration").get("max_stream_duration")
-	if m != nil {
-		stream = cmp.Or(stream, m.maxStreamDuration)
-	}
+	stream := r.streamDuration(m)
 	if !stream.present() || !longest.setting.present() {
 		return longest
 	}
@@ -89,18 +114,23 @@ func readTimeLimit(m message) timeLimit {
 	return timeLimit{length, m}
 }
 
-func (r *report) checkMaxHold(l *rules.Limit, longest timeLimit) {
+func (r *report) checkMaxHold(l *rules.Limit, on *route, m *manager) {
 	effect := "gives up its slot while it runs"
 	if l.Settled {
 		effect = "pays both its estimate and its use"
 	}
+	const boundHint = "set `max_stream_duration` below `max_hold`, unless no request lasts that long"
+	longest := on.longestRequest(m)
 	switch maxHold := ruletext.Duration(l.MaxHold()); {
-	case !longest.setting.present():
-	case longest.length == 0:
-		r.note("envoy-max-hold", l.Position, "bound the route with `max_stream_duration`, unless no request lasts that long",
+	case longest.setting.present() && longest.length == 0:
+		r.note("envoy-max-hold", l.Position, boundHint,
 			"a route has no timeout (%s), and a request that outlasts the max_hold of %s %s", longest.setting.position(), maxHold, effect)
-	case l.MaxHold() < longest.length:
-		r.warn("envoy-max-hold", l.Position, "raise `max_hold`, or lower the route's `timeout`",
+	// The hold starts before the route's timeout does, and the report takes time to arrive, so an equal max_hold is too short.
+	case longest.setting.present() && l.MaxHold() <= longest.length:
+		r.warn("envoy-max-hold", l.Position, "raise `max_hold` above that, or set `max_stream_duration` below `max_hold`",
 			"a request may last %s (%s), and one that outlasts the max_hold of %s %s", ruletext.Duration(longest.length), longest.setting.position(), maxHold, effect)
+	case on.mayOutlast(l.MaxHold(), m):
+		r.note("envoy-max-hold", l.Position, boundHint,
+			"nothing ends a slow upload within the max_hold of %s, since a route's timeout starts after the upload, and a request that outlasts max_hold %s", maxHold, effect)
 	}
 }

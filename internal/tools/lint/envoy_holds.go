@@ -8,6 +8,7 @@ import (
 )
 
 // A holdCheck pairs the requests on each route that may hold something with the reports that end them.
+// Since it knows which limits each request meets, it also checks their costs.
 type holdCheck struct {
 	met map[sentTo]*meetings
 
@@ -114,6 +115,7 @@ func (h *holdCheck) checkRoute(x *exchange) {
 		}
 	}
 	for _, request := range x.requests {
+		h.findings.checkSentCost(request)
 		for _, m := range request.holding {
 			if h.holdsSomething(request, m.limit) && !x.hasUnknownReport {
 				h.checkHold(x, hold{request, m}, strays)

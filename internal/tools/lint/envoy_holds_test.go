@@ -10,6 +10,9 @@ const (
 	settledRules = "descriptors: [{key: k, rate_limit: {rate: 9/day, charge: settled}}]"
 	alwaysRules  = "descriptors: [{key: k, rate_limit: {rate: 9/day, charge: always}}]"
 
+	overwrite = "append_action: OVERWRITE_IF_EXISTS_OR_ADD"
+	ifAbsent  = "append_action: ADD_IF_ABSENT"
+
 	noTicket  = "{generic_key: {descriptor_key: weir.ticket, descriptor_value: none}}"
 	usedBytes = `hits_addend: {format: "%BYTES_SENT%"}`
 	usedByAPI = `hits_addend: {format: "%RESP(x-used)%"}`
@@ -122,11 +125,21 @@ func TestWhichBucketAReportReaches(t *testing.T) {
 		{"a rewritten path", two("", "prefix_rewrite: /v2, "+byPath), "report@e:2"},
 		{"the original path", two("", "prefix_rewrite: /v2, "+items(asks("", path), reports("", namedHeader("x-envoy-original-path", "path"), ticket))), ""},
 	})
+	adds := func(name, how string) string {
+		return "request_headers_to_add: [{header: {key: " + name + ", value: v}, " + how + "}]"
+	}
 	host := namedHeader(":authority", "k")
 	byHost := items(asks("", host), reports("", host, ticket))
 	runCases(t, slotRules, []envoyCase{
 		{"a removed header", oneRoute("domain: api", "request_headers_to_remove: [X]", wired), "report@e:2"},
 		{"one removed by the route", listener(httpFilter("domain: api"), wired, "{route: {}, request_headers_to_remove: [x]}"), "report@e:3"},
+		{"an overwritten header", oneRoute("domain: api", adds("X", overwrite), wired), "report@e:2"},
+		{"one appended to by the route", listener(httpFilter("domain: api"), wired, "{route: {}, "+adds("x", "")+"}"), "report@e:3"},
+		{"one overwritten by the table", strings.Replace(oneRoute("domain: api", "", wired), "virtual_hosts", adds("x", overwrite)+", virtual_hosts", 1), "report@e:2"},
+		{"one overwritten for a cluster", oneRoute("domain: api", wired, "weighted_clusters: {clusters: [{"+adds("x", overwrite)+"}]}"), "report@e:3"},
+		{"a default for a header that must be there", oneRoute("domain: api", adds("x", ifAbsent), wired), ""},
+		{"a default for one that need not", oneRoute("domain: api", adds("x", ifAbsent), strings.ReplaceAll(wired, "header_name: x", "header_name: x, skip_if_absent: true")), "report@e:2"},
+		{"another added header", oneRoute("domain: api", adds("y", overwrite), wired), ""},
 		{"another removed header", oneRoute("domain: api", "request_headers_to_remove: [y]", wired), ""},
 		{"a rewritten host", oneRoute("domain: api", byHost, "auto_host_rewrite: true"), "report@e:3"},
 		{"a host that stays", oneRoute("domain: api", byHost, "auto_host_rewrite: false"), ""},
@@ -135,19 +148,20 @@ func TestWhichBucketAReportReaches(t *testing.T) {
 
 func TestMaxHoldAndTimeouts(t *testing.T) {
 	const short, none = "max-hold@rules:2", "(max-hold@rules:2)"
-	with := func(action string) string { return oneRoute("domain: api", wired, action) }
-	bounded := func(action string) string {
-		return "{common_http_protocol_options: {max_stream_duration: 30s}, " + with(action)[1:]
-	}
+	bounded := func(action string) string { return oneRoute("domain: api", wired, action) }
+	with := func(action string) string { return strings.Replace(bounded(action), streamBound, "", 1) }
 	runCases(t, slotRules, []envoyCase{
-		{"as long", with("timeout: 60s"), ""},
+		{"as long", with("timeout: 60s"), short},
+		{"shorter, which leaves the upload unbounded", with("timeout: 59s"), none},
+		{"a stream as long", with("timeout: 0s, max_stream_duration: {max_stream_duration: 60s}"), short},
+		{"a placeholder for the stream", with(`max_stream_duration: {max_stream_duration: "${LONGEST}"}`), ""},
 		{"longer", with("timeout: 60.5s"), short},
 		{"as a message", with("timeout: {seconds: 61}"), short},
-		{"a placeholder", with(`timeout: "${TIMEOUT}"`), ""},
+		{"a placeholder", with(`timeout: "${TIMEOUT}"`), none},
 		{"none", with("timeout: 0s, idle_timeout: 5s"), none},
 		{"a bounded stream", with("timeout: 0s, max_stream_duration: {max_stream_duration: 30s}"), ""},
 		{"a longer stream", with("timeout: 0s, max_stream_duration: {max_stream_duration: 90s}"), short},
-		{"a timeout below the stream's", with("max_stream_duration: {max_stream_duration: 90s}"), ""},
+		{"a timeout below the stream's", with("max_stream_duration: {max_stream_duration: 90s}"), none},
 		{"the manager's bound", bounded("timeout: 600s"), ""},
 		{"the manager's bound lifted", bounded("timeout: 600s, max_stream_duration: {max_stream_duration: 0s}"), short},
 	})

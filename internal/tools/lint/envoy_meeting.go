@@ -3,6 +3,7 @@ package lint
 import (
 	"slices"
 
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -16,6 +17,7 @@ type meeting struct {
 
 // meetings are all that a descriptor may meet in one domain.
 type meetings struct {
+	rates         []meeting // with every limit that a cost counts against
 	holding       []meeting
 	byLimit       map[*rules.Limit][]meeting // the same ones
 	always, plain bool                       // it may meet a limit with `charge: always`, or one that reports do not touch
@@ -59,6 +61,9 @@ func lifts(n *rules.Node) bool {
 }
 
 func (all *meetings) add(m meeting) {
+	if m.limit.Algorithm != bucket.Concurrent {
+		all.rates = append(all.rates, m)
+	}
 	switch {
 	case m.limit.Holds():
 		all.holding = append(all.holding, m)

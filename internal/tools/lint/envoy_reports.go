@@ -63,7 +63,7 @@ func (x *exchange) check(held hold, strays []sending) (found report, blamed *des
 	if len(flaws) > 0 {
 		// One sound report is enough, as where one frees the slot and another tells the cost.
 		found = slices.MinFunc(flaws, func(a, b report) int { return gravity(a) - gravity(b) })
-		found.checkMaxHold(held.limit, x.longestRequest(held.request.call.filter.manager))
+		found.checkMaxHold(held.limit, &x.route, held.request.call.filter.manager)
 		return found, nil
 	}
 	for _, s := range strays {
@@ -121,9 +121,9 @@ func (x *exchange) flawOf(held hold, s sending, reached meeting) (flaw report) {
 		return flaw
 	}
 	for _, e := range reached.entries {
-		if setting := x.changerOf(e.input); setting.present() {
+		if setting := x.changerOf(e); setting.present() {
 			flaw.warn("envoy-report", e.action.position(), "copy the header into metadata before this filter, as with header_to_metadata, and have both descriptors read that",
-				"a report reads `%s` after the route has removed or rewritten it (%s), so it misses the bucket of limit `%s`", e.input.name, setting.position(), held.limit.Label)
+				"a report reads `%s` after the route has removed, rewritten or added to it (%s), so it can miss the bucket of limit `%s`", e.input.name, setting.position(), held.limit.Label)
 			return flaw
 		}
 	}

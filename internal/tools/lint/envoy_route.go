@@ -25,6 +25,7 @@ type route struct {
 
 	actions        []message // its `route`, of which Istio's patches may give several
 	removedHeaders []message // the items of each `request_headers_to_remove` on the way to it
+	addedHeaders   []message // and of each `request_headers_to_add`
 }
 
 // perFilter is what the most specific `typed_per_filter_config` says to the filter of some name.
@@ -47,7 +48,7 @@ func isRoute(m message, at route) bool {
 func (r *route) enterHost(m message) bool {
 	items := r.itemsOf(m)
 	r.hostItems = append(slices.Clip(r.hostItems), items...)
-	r.readRemovedHeaders(m)
+	r.readHeaderChanges(m)
 	return r.readPerFilter(m) || len(items) > 0
 }
 
@@ -59,12 +60,13 @@ func (r *route) enterRoute(m message) {
 	if action.present() {
 		r.actions = append(slices.Clip(r.actions), action)
 	}
-	r.readRemovedHeaders(m)
+	r.readHeaderChanges(m)
 	r.readPerFilter(m)
 }
 
-func (r *route) readRemovedHeaders(m message) {
+func (r *route) readHeaderChanges(m message) {
 	r.removedHeaders = append(slices.Clip(r.removedHeaders), m.get("request_headers_to_remove").items()...)
+	r.addedHeaders = append(slices.Clip(r.addedHeaders), m.get("request_headers_to_add").items()...)
 }
 
 // itemsOf returns a message's `rate_limits`. Outside a route configuration, that name alone may be any program's.

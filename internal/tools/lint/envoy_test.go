@@ -40,9 +40,12 @@ func httpFilter(config string) string {
 	return "{name: rl, typed_config: {" + httpType + ", " + config + "}}"
 }
 
+// streamBound is below every max_hold of these tests.
+const streamBound = ", common_http_protocol_options: {max_stream_duration: 5s}"
+
 // listener has its filters on line 1, its routes on line 2, and the rest of its virtual host on line 3.
 func listener(filters, host, routes string) string {
-	return fmt.Sprintf("{http_filters: [%s],\n route_config: {virtual_hosts: [{routes: [%s],\n %s}]}}\n", filters, routes, host)
+	return fmt.Sprintf("{http_filters: [%s],\n route_config: {virtual_hosts: [{routes: [%s],\n %s}]}%s}\n", filters, routes, host, streamBound)
 }
 
 func oneRoute(filter, host, action string) string {

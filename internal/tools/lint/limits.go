@@ -2,6 +2,7 @@ package lint
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
@@ -17,6 +18,16 @@ func (r *report) checkCatchAll(path []*rules.Node) {
 		if l.Count == 0 && !l.Shadow && l.Message == "" {
 			r.warn("refuses-everyone", l.Position, "give it a count or `unlimited: true`, or a `message` if you mean it",
 				"a limit of 0 on `%s` refuses everyone who has no rule of their own", ruletext.Path(path...))
+		}
+	}
+}
+
+// checkShortHolds finds a likely slip in the unit, such as `5ms` for `5m`.
+func (r *report) checkShortHolds(n *rules.Node) {
+	for _, l := range n.Limits {
+		if l.Holds() && l.MaxHold() < time.Second {
+			r.warn("short-max-hold", l.Position, "give the time that the longest request takes; minutes are written `5m`",
+				"a max_hold of %s is under a second, so holds will lapse while their requests still run", ruletext.Duration(l.MaxHold()))
 		}
 	}
 }

@@ -53,6 +53,7 @@ func checkRules(set *rules.Set, origins map[*rules.Domain]valueOrigins) []Warnin
 			r.checkSiblings(d, last(path).Children)
 			r.checkListed(d, last(path))
 			r.checkCatchAll(path)
+			r.checkShortHolds(last(path))
 		})
 		r.checkPaths(d, origins[d])
 		r.checkCosts(d)

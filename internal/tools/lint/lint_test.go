@@ -37,6 +37,8 @@ func TestRules(t *testing.T) {
 	for _, c := range []struct{ name, rules, want string }{
 		{"a cost above the slots", "descriptors: [{key: k, cost: 9, rate_limit: {concurrent: 3}}]", ""},
 		{"a cost above a settled limit", "descriptors: [{key: k, cost: 9, rate_limit: {rate: 3/s, charge: settled}}]", "cost-above-burst"},
+		{"milliseconds for minutes", "descriptors: [{key: k, rate_limit: [{concurrent: 3, max_hold: 5ms}, {rate: 9/day, charge: settled, max_hold: 999ms}]}]", "short-max-hold short-max-hold"},
+		{"a max_hold of a second", "descriptors: [{key: k, rate_limit: {concurrent: 3, max_hold: 1s}}]", ""},
 		{"no slots", "descriptors: [{key: k, rate_limit: {concurrent: 0}}]", "refuses-everyone"},
 		{"a template after a pattern", paths + two("value: /a/*", "value: '/a/{id}'"), "unreachable"},
 		{"a pattern after a template", paths + two("value: '/a/{id}'", "value: /a/*"), ""},
