@@ -40,6 +40,7 @@ func (e *Engine) markBans(call *Call) (found bool) {
 		if left > 0 {
 			found = true
 			c.Banned, c.Exceeded = true, true
+			c.Used = max(c.Used, c.Limit.Capacity())
 			c.RetryAfter, c.FullAfter = left, max(c.FullAfter, left)
 			call.Verdict.Now = cmp.Or(call.Verdict.Now, bucket.InstantOf(now))
 		}

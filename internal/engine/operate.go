@@ -25,6 +25,29 @@ func (e *Engine) Inspect(ctx context.Context, b *Batch) {
 	}
 }
 
+// ReadUsage sets the standings of each call's claims to what their clients have used, whatever
+// the cost or any ban. Where a limit has been cut, a window shows all that was spent in it.
+func (e *Engine) ReadUsage(ctx context.Context, b *Batch) {
+	b.plan()
+	for i := range b.Calls {
+		call := &b.Calls[i]
+		charges := call.Plan.Charges
+		for j := range charges.Buckets {
+			charge := &charges.Buckets[j]
+			charge.Cost = 0
+			if charge.Holder == nil && charge.Limit.Algorithm != bucket.TokenBucket {
+				charge.SetKind(store.Book)
+			}
+		}
+		e.peek(ctx, charges)
+		if e.fast != nil {
+			e.fast.LeaveOutLeases(charges)
+		}
+		call.Plan.ReadStandings()
+		call.noteStore()
+	}
+}
+
 // peek reads each bucket with a cost of 0, and then judges the real cost by what it has read.
 func (e *Engine) peek(ctx context.Context, charges store.Request) {
 	if len(charges.Buckets) == 0 {

@@ -104,6 +104,7 @@ func (p *planner) planDescriptor(call *Call, i int, translator Translator) rules
 		status.BadOverride = true
 	}
 	m.ApplyOverrides() // those that operators have added at run time
+	m.ApplyAnchor()
 	status.Unlimited = len(m.Limits) == 0 && m.Unlimited > 0
 	status.Unmatched = len(m.Limits) == 0 && m.Unlimited == 0
 	p.replaced = append(p.replaced, m.Replaces...)

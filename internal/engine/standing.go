@@ -14,6 +14,8 @@ type Standing struct {
 	Banned     bool          // its bucket is closed for RetryAfter; Exceeded is set too
 	Degraded   bool          // it was decided without Redis
 	Spent      int64         // in the bucket, which may be more than its capacity
+	Used       int64         // what does not remain of the capacity, and any debt
+	Warns      bool          // so much is used that the limit's warn_at is reached
 	Remaining  int64         // -1 if unknown
 	RetryAfter time.Duration // after a refusal, until the cost fits, or bucket.Never
 	FullAfter  time.Duration // until the bucket is full
@@ -49,6 +51,8 @@ func (p *Plan) readStanding(c *Claim, refused bool) {
 	limit := cmp.Or(b.Share, b.Limit)
 	c.Spent = int64(b.State.Spent)
 	c.Remaining = limit.Remaining(b.State, b.Now)
+	c.Used = max(limit.Capacity()-c.Remaining, c.Spent)
+	c.Warns = c.Limit.WarnAt > 0 && !c.Report && 100*float64(c.Used) >= c.Limit.WarnAt*float64(limit.Capacity())
 	c.FullAfter = limit.FullAt(b.State, b.Now).Sub(b.Now)
 	if c.Remaining == 0 {
 		c.NextAfter = limit.Wait(b.State, b.Now, 1)
@@ -79,6 +83,8 @@ func (c *Claim) Outranks(other *Claim) bool {
 		return c.RetryAfter > other.RetryAfter
 	case c.countsSlots() != other.countsSlots():
 		return other.countsSlots() // a free slot says little about what the client may send
+	case c.Limit.Unadvertised != other.Limit.Unadvertised:
+		return other.Limit.Unadvertised
 	case c.Remaining != other.Remaining:
 		return uint64(c.Remaining) < uint64(other.Remaining) // as unsigned, the unknown -1 is the most
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 // A Dialect makes a Service answer as envoyproxy/ratelimit does: with nothing
@@ -75,7 +76,7 @@ func (v *Dialect) explains(d *limiter.Decision) bool {
 	if d.Domain != nil && d.Domain.Headers != 0 {
 		return true
 	}
-	return v.refuses(d) && (d.Reason != limiter.OverLimit || d.Binding.Limit.Message != "" || countsSlots(d.Binding))
+	return v.refuses(d) && (d.Reason != limiter.OverLimit || d.Binding.Limit.Message != "" || countsSlots(d.Binding) || d.Domain.Body == rules.ProblemBody)
 }
 
 // eachHeader calls add with those of Weir's own headers that the answer has.
@@ -109,11 +110,11 @@ func (v *Dialect) appendResponse(dst []byte, req *limiter.Request, d *limiter.De
 		if v.refuses(d) {
 			dst = appendBody(dst, d)
 		}
-		dst = appendMetadata(dst, d)
-	} else if d.Hold != nil {
+		dst = appendMetadata(dst, d, reasonOf(d))
+	} else if d.Hold != nil || d.Warning() != nil {
 		var metadata int
 		dst, metadata = begin(dst, responseMetadata)
-		dst = finish(appendTicket(dst, d), metadata)
+		dst = finish(appendAskedFields(dst, d), metadata)
 	}
 	if v.Metadata {
 		// This may be the second metadata field. A protobuf reader merges the two.
@@ -163,7 +164,7 @@ func closestToRefusing(statuses []limiter.Status) *limiter.Outcome {
 	least := uint32(math.MaxUint32)
 	for i := range statuses {
 		o := statuses[i].Binding
-		if o == nil || countsSlots(o) {
+		if o == nil || !describesRate(o) {
 			continue
 		}
 		if statuses[i].Refused && !o.Limit.Quota {

@@ -23,12 +23,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Service) serveJSON(w http.ResponseWriter, r *http.Request, c *call) {
-	if err := c.decodeJSON(http.MaxBytesReader(w, r.Body, maxRequestBytes)); err != nil {
-		status := http.StatusBadRequest
-		if errors.Is(err, errTooLarge) || errors.Is(err, errTooMany) {
-			status = http.StatusRequestEntityTooLarge
-		}
-		http.Error(w, fmt.Sprintf("the body must be a RateLimitRequest in JSON: %.200v", err), status)
+	if !c.readJSON(w, r) {
 		return
 	}
 	if err := s.reject(&c.Request); err != nil {
@@ -51,6 +46,20 @@ func (s *Service) serveJSON(w http.ResponseWriter, r *http.Request, c *call) {
 		w.WriteHeader(http.StatusTooManyRequests)
 	}
 	_, _ = w.Write(append(body, '\n')) // this fails only if the client has gone
+}
+
+// readJSON replaces q with the body of r. If it cannot, it answers with the reason, and reports false.
+func (q *request) readJSON(w http.ResponseWriter, r *http.Request) bool {
+	err := q.decodeJSON(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err == nil {
+		return true
+	}
+	status := http.StatusBadRequest
+	if errors.Is(err, errTooLarge) || errors.Is(err, errTooMany) {
+		status = http.StatusRequestEntityTooLarge
+	}
+	http.Error(w, fmt.Sprintf("the body must be a RateLimitRequest in JSON: %.200v", err), status)
+	return false
 }
 
 func (q *request) decodeJSON(body io.Reader) error {

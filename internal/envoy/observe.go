@@ -17,14 +17,9 @@ func appendObservation(dst []byte, d *limiter.Decision) []byte {
 		dst = appendStatus(dst, &limiter.Status{}, 0)
 	}
 	if d.Allowed() {
-		return appendMetadata(dst, d)
+		return appendMetadata(dst, d, reasonOf(d))
 	}
 	// Envoy configs match a refusal's reason to rewrite Envoy's own replies. With
 	// the same word here, a blacklisted client's 503 would become a 403.
-	dst, start := begin(dst, responseMetadata)
-	dst = appendStructString(dst, "reason", "would_be_"+d.Reason.String())
-	if d.Binding != nil {
-		dst = appendStructString(dst, "limit", toUTF8(d.Binding.Limit.Label))
-	}
-	return finish(dst, start)
+	return appendMetadata(dst, d, "would_be_"+d.Reason.String())
 }

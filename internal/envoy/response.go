@@ -50,13 +50,13 @@ func appendResponse(dst []byte, d *limiter.Decision) []byte {
 	d.EachHeader(func(name string, value []byte) {
 		dst = appendHeader(dst, responseHeader, name, value)
 	})
-	if !d.Allowed() {
-		dst = appendBody(dst, d)
-	}
-	return appendMetadata(dst, d)
+	return appendMetadata(appendBody(dst, d), d, reasonOf(d))
 }
 
 func appendBody(dst []byte, d *limiter.Decision) []byte {
+	if d.ContentType() == "" {
+		return dst
+	}
 	dst, start := begin(dst, responseBody)
 	dst = d.AppendBody(dst)
 	return finish(dst, start)
@@ -71,6 +71,9 @@ func resetSeconds(o *limiter.Outcome) int64 {
 
 func countsSlots(o *limiter.Outcome) bool { return o.Limit.Algorithm == bucket.Concurrent }
 
+// describesRate reports whether a status may give o's limit. It has no way to spell slots.
+func describesRate(o *limiter.Outcome) bool { return o.Advertised() && !countsSlots(o) }
+
 func verdict(refused bool) uint32 {
 	if refused {
 		return uint32(rls.RateLimitResponse_OVER_LIMIT)
@@ -82,8 +85,8 @@ func appendStatus(dst []byte, s *limiter.Status, reset int64) []byte {
 	dst, start := begin(dst, responseStatus)
 	dst = appendNumber(dst, statusCode, verdict(s.Refused))
 	switch {
-	case s.Binding != nil && countsSlots(s.Binding):
-		// Envoy's statuses can only describe a rate, and it would make headers of one.
+	case s.Binding != nil && !describesRate(s.Binding):
+		// Envoy can make headers of a status's rate.
 		dst = appendNumber(dst, statusRemaining, saturate(s.Binding.Remaining))
 	case s.Binding != nil:
 		dst = appendLimit(dst, s.Binding.Limit)
@@ -123,33 +126,8 @@ func appendHeader(dst []byte, tag byte, name string, value []byte) []byte {
 	return finish(dst, start)
 }
 
-func appendMetadata(dst []byte, d *limiter.Decision) []byte {
-	dst, start := begin(dst, responseMetadata)
-	dst = appendStructString(dst, "reason", reasonOf(d))
-	dst = appendTicket(dst, d)
-	if d.Binding != nil {
-		dst = appendStructString(dst, "limit", toUTF8(d.Binding.Limit.Label))
-	}
-	return finish(dst, start)
-}
-
-func reasonOf(d *limiter.Decision) string {
-	if d.Report {
-		return "report"
-	}
-	return d.Reason.String()
-}
-
-// appendTicket appends the field of the metadata that Envoy sends back when the stream ends.
-func appendTicket(dst []byte, d *limiter.Decision) []byte {
-	if d.Hold == nil {
-		return dst
-	}
-	return appendStructString(dst, "ticket", d.Hold.Ticket())
-}
-
 // appendStructString appends one text field of a google.protobuf.Struct. Both must be UTF-8.
-func appendStructString(dst []byte, name, text string) []byte {
+func appendStructString[Text string | []byte](dst []byte, name string, text Text) []byte {
 	dst, field := begin(dst, structField)
 	dst = appendUTF8(dst, structFieldName, name)
 	dst, value := begin(dst, structFieldValue)

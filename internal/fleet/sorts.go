@@ -20,10 +20,14 @@ func (s *spending) limitSort() limitSort {
 }
 
 func (s limitSort) String() string {
-	if s.zone == "" {
-		return s.algorithm.String()
+	text := s.algorithm.String()
+	if s.align == bucket.Anchored {
+		text = "anchored " + text
 	}
-	return s.algorithm.String() + " in " + s.zone
+	if s.zone != "" {
+		text += " in " + s.zone
+	}
+	return text
 }
 
 // splitBySort returns the reports of each sort of limit, in their order.

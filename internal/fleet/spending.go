@@ -91,6 +91,11 @@ func hasCommonWindows(l *bucket.Limit) bool {
 func (s *spending) stillCounts(age time.Duration, now time.Time) int64 {
 	l := &s.limit
 	switch {
+	case l.Align == bucket.Anchored:
+		// The window may be that of another anchor than this request's, so only its end counts.
+		if s.window <= bucket.InstantOf(now) {
+			return 0
+		}
 	case hasCommonWindows(l):
 		if l.Advance(bucket.State{}, bucket.InstantOf(now), true).At != s.window {
 			return 0

@@ -17,12 +17,14 @@ import (
 //
 //	version (1 byte), sender (8), the sender's uptime (8), then batches
 //	batch:  number (8), count (2), then that many reports
-//	report: wireReport, then the name of the calendar's time zone
+//	report: wireReport, then the name of the calendar's time zone,
+//	        and for an anchored window the anchor (8) and its months (1)
 const (
 	wireVersion = 1
 	headerSize  = 1 + 8 + 8
 	batchSize   = 8 + 2
 	reportSize  = 16 + 4 + 3 + 6*8
+	anchorSize  = 8 + 1
 )
 
 type wireReport struct {
@@ -61,7 +63,13 @@ func (s *spending) zoneName() string {
 	return s.limit.Zone.String()
 }
 
-func (s *spending) wireSize() int { return reportSize + len(s.zoneName()) }
+func (s *spending) wireSize() int {
+	size := reportSize + len(s.zoneName())
+	if s.limit.Align == bucket.Anchored {
+		size += anchorSize
+	}
+	return size
+}
 
 func header(sender senderID, uptime time.Duration) []byte {
 	dst := binary.LittleEndian.AppendUint64([]byte{wireVersion}, uint64(sender))
@@ -77,6 +85,9 @@ func (b batch) encode() []byte {
 			l.Count, l.Period.Microseconds(), l.Burst, int64(s.window), s.amount, s.since.Microseconds(),
 		})
 		dst = append(dst, zone...)
+		if l.Align == bucket.Anchored {
+			dst = append(binary.LittleEndian.AppendUint64(dst, uint64(l.Anchor)), uint8(l.Months))
+		}
 	}
 	return dst
 }
@@ -137,16 +148,24 @@ func (d *decoder) decodeReport(data []byte, uptime int64) (s spending, rest []by
 		Count: r.Count, Period: time.Duration(r.Period) * time.Microsecond, Burst: r.Burst,
 	}
 	end := reportSize + int(r.ZoneSize)
-	if s.limit.Align == bucket.Calendar && s.limit.Validate() != nil {
-		return s, nil, errors.New("a report has a period that the calendar does not have")
+	rest = data[end:]
+	if s.limit.Align == bucket.Anchored {
+		if len(rest) < anchorSize {
+			return s, nil, errTruncated
+		}
+		s.limit.Anchor, s.limit.Months = bucket.Instant(binary.LittleEndian.Uint64(rest)), int(rest[anchorSize-1])
+		rest = rest[anchorSize:]
+	}
+	if s.limit.Align >= bucket.Calendar && s.limit.Validate() != nil {
+		return s, nil, errors.New("a report has a period or an anchor that the calendar does not have")
 	}
 	s.limit.Zone, err = d.zone(string(data[reportSize:end]))
-	return s, data[end:], err
+	return s, rest, err
 }
 
 func (r *wireReport) possible(uptime int64) bool {
 	algorithm, align := bucket.Algorithm(r.Algorithm), bucket.Align(r.Align)
-	return algorithm <= bucket.SlidingWindowLog && align <= bucket.Calendar &&
+	return algorithm <= bucket.SlidingWindowLog && align <= bucket.Anchored &&
 		(align == bucket.Epoch || algorithm == bucket.FixedWindow) &&
 		r.Count >= 0 && r.Count <= bucket.MaxCount && r.Burst >= 0 && r.Burst <= bucket.MaxCount &&
 		r.Period >= bucket.MinPeriod.Microseconds() && r.Period <= bucket.MaxPeriod.Microseconds() &&

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/observe/throttle"
 )
 
@@ -22,6 +23,7 @@ func (s *Server) publicRoutes(check http.Handler) http.Handler {
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("GET /metrics", s.metrics.Handler())
 	mux.Handle("POST /json", check)
+	mux.Handle("POST /usage", envoy.UsageHandler(s.limiter))
 	if s.compat != nil {
 		mux.HandleFunc("/healthcheck", s.serveHealthcheck)
 		mux.Handle("/json", check)

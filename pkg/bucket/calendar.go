@@ -11,10 +11,17 @@ func fitsCalendar(period time.Duration) bool {
 }
 
 // CalendarWindow returns the start and end of the real part of a day, day, week,
-// run of months or year that holds now.
+// run of months or year that holds now, or of the Anchored window.
 //
 // Deprecated: exported only for Weir's own packages.
 func (l *Limit) CalendarWindow(now Instant) (start, end Instant) {
+	if l.Align == Anchored {
+		return l.anchoredWindow(now)
+	}
+	return l.calendarWindow(now)
+}
+
+func (l *Limit) calendarWindow(now Instant) (start, end Instant) {
 	zone := cmp.Or(l.Zone, time.UTC)
 	local := time.UnixMicro(int64(now)).In(zone)
 	if time.Hour%l.Period == 0 {

@@ -39,6 +39,9 @@ const (
 	Never time.Duration = math.MaxInt64
 )
 
+// The years that a date can be written in, with a day to spare for its zone.
+const earliestAnchor, latestAnchor Instant = -62_167_305_600e6, 253_402_387_200e6
+
 // The lengths of the long periods. A Calendar window follows the real ones.
 const (
 	Day   = 24 * time.Hour
@@ -93,10 +96,14 @@ const (
 	// Calendar windows follow the clocks of a Zone. The period must divide a Day, or
 	// be a Week, which starts on Monday, or 1, 2, 3, 4, 6 or 12 times Month, or a Year.
 	Calendar
+	// Anchored windows start at a Limit's Anchor, and repeat before and after it. Those of whole
+	// days or months follow the clocks of its Zone. An anchor that gives a later start than the
+	// bucket's window has opens a fresh one, and any other leaves that window as it is.
+	Anchored
 )
 
 // String is the alignment's name in rule files.
-func (a Align) String() string { return [...]string{"epoch", "first_request", "calendar"}[a] }
+func (a Align) String() string { return [...]string{"epoch", "first_request", "calendar", "anchor"}[a] }
 
 // A Limit allows Count tokens per Period. Limits can be compared with ==.
 type Limit struct {
@@ -105,7 +112,10 @@ type Limit struct {
 	Count     float64 // whole, except for a token bucket; 0 refuses everything
 	Period    time.Duration
 	Burst     int64          // a token bucket's capacity; 0 means Count, and at least 1
-	Zone      *time.Location // of Calendar windows; nil means UTC
+	Zone      *time.Location // of Calendar and Anchored windows; nil means UTC
+
+	Anchor Instant // of Anchored windows; with 0 they follow the calendar if it has them, and else the epoch
+	Months int     // if set, Anchored windows last so many months of the calendar, of which Period is the nominal length
 }
 
 // Capacity is the most that an untouched bucket admits at once.
@@ -122,7 +132,7 @@ func (l *Limit) Capacity() int64 {
 // Validate says what is wrong with a limit, if anything. The other methods need a valid one.
 func (l *Limit) Validate() error {
 	switch {
-	case l.Algorithm > Concurrent || l.Align > Calendar:
+	case l.Algorithm > Concurrent || l.Align > Anchored:
 		return errors.New("the limit's algorithm or alignment is unknown")
 	case l.Period < MinPeriod || l.Period > MaxPeriod:
 		return fmt.Errorf("the limit's period is %v, and must be from 1ms to 10 years", l.Period)
@@ -132,6 +142,12 @@ func (l *Limit) Validate() error {
 		return fmt.Errorf("a %s takes a whole count and no burst", l.Algorithm)
 	case l.Algorithm != FixedWindow && l.Align != Epoch:
 		return fmt.Errorf("a %s takes no alignment", l.Algorithm)
+	case l.Align != Anchored && (l.Anchor != 0 || l.Months != 0):
+		return errors.New("only an Anchored window takes an Anchor or Months")
+	case l.Anchor < earliestAnchor || l.Anchor > latestAnchor:
+		return errors.New("the anchor must lie in the years 0 to 9999")
+	case l.Months < 0 || l.Months > int(MaxPeriod/Month) || l.Months != 0 && l.Period != time.Duration(l.Months)*Month && l.Period != time.Duration(l.Months)*(Year/12):
+		return errors.New("the period must be as long as its Months, counted in Month or in Year")
 	case l.Align == Calendar && !fitsCalendar(l.Period):
 		return errors.New("a calendar window's period must be a part of a Day, a Week, a number of Months that divides 12, or a Year")
 	}

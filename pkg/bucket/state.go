@@ -22,7 +22,7 @@ func (t Instant) Sub(u Instant) time.Duration { return time.Duration(t-u) * time
 //
 //	algorithm       At                 Spent          Carry
 //	token bucket    the last refill    whole tokens   progress to the next one, in tokens × µs
-//	fixed window    the window's end   in the window  unused
+//	fixed window    the window's end   in the window  if Anchored and not untouched, the window's start
 //	sliding counter the window's end   in the window  spent in the window before
 //	sliding log     the newest entry   in the log     unused
 //	concurrent      unused             slots in use   unused
@@ -63,7 +63,7 @@ func (l *Limit) Advance(s State, now Instant, mayOwe bool) State {
 	case TokenBucket:
 		return l.refill(s, now, capacity)
 	case FixedWindow:
-		if now >= s.At || s.Spent == 0 {
+		if now >= s.At || s.Spent == 0 || l.opensLater(s, now) {
 			return State{At: l.windowEnd(now)}
 		}
 		return s
@@ -117,6 +117,10 @@ func (l *Limit) Spend(s State, now Instant, cost int64) State {
 	case SlidingWindowLog:
 		s = l.record(s, now, min(float64(cost), most))
 	default:
+		if l.Align == Anchored && s.Spent == 0 {
+			start, _ := l.anchoredWindow(now)
+			s.Carry = float64(start)
+		}
 		// A window's debt stops at MaxCost, so that one refund can always clear it.
 		s.Spent = min(s.Spent+float64(cost), MaxCost)
 	}

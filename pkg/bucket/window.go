@@ -7,7 +7,7 @@ func (l *Limit) windowEnd(now Instant) Instant {
 	switch l.Align {
 	case FirstRequest:
 		return now + l.micros()
-	case Calendar:
+	case Calendar, Anchored:
 		_, end := l.CalendarWindow(now)
 		return end
 	default:

@@ -79,13 +79,15 @@ func New(l *limiter.Limiter, opts Options) (func(http.Handler) http.Handler, err
 	}, nil
 }
 
-// Refuse writes the decision's JSON body, with status 403 for a blacklisted client and 429 otherwise.
+// Refuse writes the decision's body, with status 403 for a blacklisted client and 429 otherwise.
 func Refuse(w http.ResponseWriter, _ *http.Request, d *limiter.Decision) {
 	status := http.StatusTooManyRequests
 	if d.Reason == limiter.Blacklisted {
 		status = http.StatusForbidden
 	}
-	w.Header().Set("Content-Type", "application/json")
+	if contentType := d.ContentType(); contentType != "" {
+		w.Header().Set("Content-Type", contentType)
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(d.AppendBody(nil)) // this fails only if the client has gone
 }

@@ -70,7 +70,7 @@ func (d *Decision) set(e *engine.Engine, call *engine.Call) {
 		c, o := &claims[i], &d.Outcomes[i]
 		*o = Outcome{
 			Limit: c.Limit, Descriptor: c.Descriptor, Depth: c.Depth, Key: c.Charge.Key, Cost: c.Cost,
-			Spent: c.Spent, Remaining: c.Remaining, RetryAfter: c.RetryAfter, FullAfter: c.FullAfter,
+			Spent: c.Spent, Used: c.Used, Warns: c.Warns, Remaining: c.Remaining, RetryAfter: c.RetryAfter, FullAfter: c.FullAfter,
 			Exceeded: c.Exceeded, Banned: c.Banned, Degraded: c.Degraded, advisory: c.Advisory, nextAfter: c.NextAfter,
 			Event: HoldEvent(c.Event), Lapsed: c.Lapsed,
 		}

@@ -65,6 +65,8 @@ type Outcome struct {
 	Key        store.Key     // of its bucket
 	Cost       int64         // negative for a refund; of a report on an estimate, what was used less the estimate
 	Spent      int64         // in the bucket, which may be more than its capacity
+	Used       int64         // what does not remain of the capacity, and any debt
+	Warns      bool          // so much is used that the limit's warn_at is reached
 	Exceeded   bool          // the cost did not fit; a shadow limit refuses nothing even so
 	Banned     bool          // its bucket is closed for RetryAfter; Exceeded is set too
 	Degraded   bool          // decided without the store
@@ -91,6 +93,10 @@ func (o *Outcome) ResetSeconds() int64 {
 	return seconds(o.FullAfter)
 }
 
+// Advertised reports whether headers may describe the limit. A concurrent limit, whose free slots say nothing
+// of what a client may send next, and one with `advertise: false` are described only when they refuse.
+func (o *Outcome) Advertised() bool { return o.Exceeded || !o.countsSlots() && !o.Limit.Unadvertised }
+
 func (o *Outcome) countsSlots() bool { return o.Limit.Algorithm == bucket.Concurrent }
 
 func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
@@ -110,6 +116,46 @@ func (d *Decision) RetryAfter() (wait time.Duration, ok bool) {
 		return 0, false
 	}
 	return wait, true
+}
+
+// RetryAfterSeconds is RetryAfter as its header has it: rounded up, and at least 1.
+func (d *Decision) RetryAfterSeconds() (wait int64, ok bool) {
+	exact, ok := d.RetryAfter()
+	return max(seconds(exact), 1), ok
+}
+
+// ResetAt is when the binding limit is full, rounded up to a second. For slots it is the
+// time to try again. ok is false without a binding limit, or if what is left of it is unknown.
+func (d *Decision) ResetAt() (at time.Time, ok bool) {
+	o := d.Binding
+	switch {
+	case o == nil || o.Remaining < 0:
+		return at, false
+	case o.countsSlots() && o.RetryAfter != bucket.Never:
+		return d.after(o.RetryAfter), true
+	}
+	return d.after(o.FullAfter), true
+}
+
+// after is the time so long after the decision, by the store's clock and rounded up to a second.
+func (d *Decision) after(wait time.Duration) time.Time {
+	return time.Unix((int64(d.now.Add(wait))+999_999)/1_000_000, 0).UTC()
+}
+
+// Warning returns the enforced limit of an allowed request that has reached its warn_at, or nil.
+// Of several it returns an advertised one if it can, and then the one of which most is used.
+func (d *Decision) Warning() (warned *Outcome) {
+	share := func(o *Outcome) float64 { return float64(o.Used) / float64(max(o.Limit.Capacity(), 1)) }
+	for i := range d.Outcomes {
+		switch o := &d.Outcomes[i]; {
+		case !o.Warns || o.Limit.Shadow || !d.Allowed():
+		case warned == nil, warned.Limit.Unadvertised && !o.Limit.Unadvertised:
+			warned = o
+		case warned.Limit.Unadvertised == o.Limit.Unadvertised && share(o) > share(warned):
+			warned = o
+		}
+	}
+	return warned
 }
 
 // Degraded reports whether an enforced limit was decided without the store.

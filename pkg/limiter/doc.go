@@ -15,6 +15,7 @@
 //
 // A request that meets a [Concurrent] limit, or one that settles estimates, gets a
 // [Hold], which it must end. [Limiter.Wait] is Take that blocks until there is room.
+// [Limiter.Usage] says how much of its limits a client has used.
 //
 // That is all that most programs need. [Limiter.CheckInto] and
 // [Limiter.CheckBatch] are Check for those that count allocations and round

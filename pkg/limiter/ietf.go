@@ -26,11 +26,12 @@ func (d *Decision) appendStanding(dst []byte, o *Outcome) []byte {
 	return appendParameters(d.appendPolicyName(dst, o), ";r=", o.Remaining, ";t=", wait)
 }
 
-// appendPolicies lists each enforced limit once.
+// appendPolicies lists each enforced limit once, unless it is not to be advertised.
 func (d *Decision) appendPolicies(dst []byte) []byte {
 	for i := range d.Outcomes {
 		o := &d.Outcomes[i]
-		if o.Limit.Shadow || d.Statuses[o.Descriptor].Report || slices.ContainsFunc(d.Outcomes[:i], func(before Outcome) bool { return before.Limit == o.Limit }) {
+		hidden := o.Limit.Shadow || o.Limit.Unadvertised && !o.Exceeded || d.Statuses[o.Descriptor].Report
+		if hidden || slices.ContainsFunc(d.Outcomes[:i], func(before Outcome) bool { return before.Limit == o.Limit }) {
 			continue
 		}
 		if len(dst) > 0 {
@@ -64,13 +65,7 @@ func ietfRate(l *rules.Limit) (quota, window int64) {
 
 // appendPolicyName quotes the limit's label, with its period if another limit has that label too.
 func (d *Decision) appendPolicyName(dst []byte, o *Outcome) []byte {
-	dst = append(dst, '"')
-	for _, c := range []byte(o.Limit.Label) {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			c = '_'
-		}
-		dst = append(dst, c)
-	}
+	dst = appendLabel(append(dst, '"'), o.Limit)
 	isNamesake := func(other Outcome) bool {
 		return other.Limit != o.Limit && other.Limit.Label == o.Limit.Label && !other.Limit.Shadow
 	}

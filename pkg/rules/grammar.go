@@ -34,7 +34,7 @@ type grammar [replacesSection + 1]sectionSyntax
 func newGrammar() *grammar {
 	return &grammar{
 		topSection: {"at the top level", []string{
-			"domain", "descriptors", "name", "matching", "headers", "timezone", "shard_by",
+			"domain", "descriptors", "name", "matching", "headers", "body", "timezone", "shard_by",
 			"keys", "tiers", "whitelist", "allowlist", "blacklist", "denylist",
 		}},
 		nodeSection: {"in a descriptor, beside `key`", []string{
@@ -45,9 +45,10 @@ func newGrammar() *grammar {
 			"rate", "requests_per_unit", "unit", "unlimited", "name", "replaces",
 			"concurrent", "max_hold",
 			"algorithm", "burst", "align", "charge", "shadow_mode", "message", "on_failure", "strict", "scope", "penalty",
+			"warn_at", "advertise",
 		}},
 		tiersSection:    {"inside `tiers`", []string{"from", "default", "members"}},
-		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix", "secret"}},
+		keySection:      {"under a key in `keys`", []string{"normalize", "ipv4_prefix", "ipv6_prefix", "secret", "in_bucket"}},
 		penaltySection:  {"inside `penalty`", []string{"after", "within", "ban", "max_ban"}},
 		replacesSection: {"in an item of `replaces`", []string{"name"}},
 	}
@@ -59,12 +60,13 @@ func newChoices() map[string][]string {
 	return map[string][]string{
 		"matching":  {"exact", "hierarchical"},
 		"headers":   headers,
+		"body":      bodyChoices(),
 		"normalize": {"path", "lowercase"},
 		"algorithm": {
 			bucket.TokenBucket.String(), bucket.FixedWindow.String(),
 			bucket.SlidingWindowCounter.String(), bucket.SlidingWindowLog.String(),
 		},
-		"align":      {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String()},
+		"align":      {bucket.Calendar.String(), bucket.Epoch.String(), bucket.FirstRequest.String(), bucket.Anchored.String()},
 		"charge":     {"allowed", "always", "settled"},
 		"scope":      {"region", "global"},
 		"on_failure": {store.Local.String(), store.Allow.String(), store.Deny.String()},

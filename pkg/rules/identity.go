@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 )
 
 // A part replaces an entry's value in a bucket's identity, so that all the
@@ -43,7 +44,7 @@ const (
 //
 // Under share_threshold the key is the node's own, which may be a pattern. An
 // inserted tier is left out if the identity includes the entry that chose the tier,
-// so a client keeps what it has spent when its tier changes.
+// so a client keeps what it has spent when its tier changes. So is an entry whose key has `in_bucket: false`.
 func (m *Match) AppendIdentity(dst []byte, met Met) []byte {
 	for i, e := range m.Entries[:met.Depth] {
 		if m.omits(met, i) {
@@ -94,9 +95,11 @@ func (m *Match) ShardValue(met Met) (value string, ok bool) {
 	return "", false
 }
 
-// omits reports whether met's identity leaves out entry i. It leaves out an inserted
-// tier if it includes the next entry, which is the one that chose the tier.
-func (m *Match) omits(met Met, i int) bool { return i+1 == m.tierDepth && met.Depth > m.tierDepth }
+// omits reports whether met's identity leaves out entry i. It leaves out a key with `in_bucket: false`,
+// and an inserted tier if it includes the next entry, which is the one that chose the tier.
+func (m *Match) omits(met Met, i int) bool {
+	return i+1 == m.tierDepth && met.Depth > m.tierDepth || m.domain != nil && slices.Contains(m.domain.notInBucket, m.Entries[i].Key)
+}
 
 // sharedAt returns the node that accepted entry i on the way to the limit if that
 // node has share_threshold, and otherwise nil.

@@ -15,6 +15,7 @@ type KeyOptions struct {
 	Path, Lowercase        bool // the steps of `normalize`
 	IPv4Prefix, IPv6Prefix int  // 0 means a bucket per address
 	Secret, NotSecret      bool // what `secret` says; both are false without it
+	NotInBucket            bool // the entry chooses rules, but does not name a bucket
 }
 
 // Normalize returns a value as lists, tiers and nodes see it.

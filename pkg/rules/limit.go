@@ -26,6 +26,8 @@ type Limit struct {
 	SettleWithin time.Duration // the max_hold of a Settled limit
 	Quota        bool          // it refuses only if the request's other quotas are spent too
 	Message      string        // the text of a refusal, if not the default
+	WarnAt       float64       // the percentage used from which answers warn, or 0
+	Unadvertised bool          // headers tell of it only when it refuses
 	Strict       bool          // it is never leased
 	Global       bool          // its spending is shared between regions
 	OnFailure    store.Policy
@@ -113,12 +115,15 @@ func (l *Limit) WithRate(count float64, period time.Duration) Limit {
 // setRate sets the count and period, and the alignment that follows from them.
 func (l *Limit) setRate(r quantity.Rate) {
 	l.Count, l.Period, l.statedPeriod = r.Count, r.Period, 0
-	l.Align, l.Zone = bucket.Epoch, nil
+	l.Align, l.Zone, l.Months = bucket.Epoch, nil, 0
 	if l.Algorithm == bucket.FixedWindow {
 		l.Align = l.alignment.of(r)
 	}
-	if l.Align == bucket.Calendar {
+	if l.Align == bucket.Calendar || l.Align == bucket.Anchored {
 		l.Zone = l.alignment.zone
+	}
+	if l.Align == bucket.Anchored {
+		l.Months = r.Months()
 	}
 }
 

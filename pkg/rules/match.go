@@ -40,6 +40,7 @@ type Match struct {
 	costDepth int       // the depth of the node that set Cost
 	best      []winners // under hierarchical matching, best[i] holds the winners for Entries[i]
 
+	anchor     string  // as it was sent
 	reservedAt []int   // the places of the caller's reserved entries
 	unreserved []Entry // memory for the others
 }

@@ -32,6 +32,10 @@ func (p *parser) readDomain(top mapping) *Domain {
 		_, styles := headerChoices()
 		d.Headers = styles[i]
 	}
+	if i, ok := p.choice(top.get("body")); ok {
+		p.agree(d, top.get("body"), i)
+		d.Body = Body(i)
+	}
 	if zone, ok := p.zone(top.get("timezone")); ok {
 		p.agree(d, top.get("timezone"), zone)
 		d.Zone = zone
@@ -99,6 +103,13 @@ func (p *parser) readKeyOptions(d *Domain, f field) {
 		r.Secret = p.flag(secret)
 		r.NotSecret = !r.Secret
 		p.agree(r, secret, r.Secret)
+	}
+	if inBucket := m.get("in_bucket"); inBucket.present() {
+		r.NotInBucket = !p.flag(inBucket)
+		p.agree(r, inBucket, r.NotInBucket)
+		if r.NotInBucket && !slices.Contains(d.notInBucket, f.name) {
+			d.notInBucket = append(d.notInBucket, f.name)
+		}
 	}
 	d.Keys[f.name] = r.KeyOptions
 }

@@ -39,6 +39,8 @@ func (p *parser) readLimit(d *Domain, n *Node, f field, nodeShadow bool) {
 	l.Message, _ = p.text(m.get("message"))
 	l.Quota = l.Quota || n.QuotaMode
 	l.Strict = p.flag(m.get("strict"))
+	l.WarnAt = p.percentage(m.get("warn_at"))
+	l.Unadvertised = m.get("advertise").present() && !p.flag(m.get("advertise"))
 	scope, _ := p.choice(m.get("scope"))
 	l.Global = scope == 1
 	l.Penalty = p.readPenalty(m.get("penalty"))
@@ -88,7 +90,7 @@ func (p *parser) readAlgorithm(l *Limit, m mapping) bool {
 	onlyFor(m.get("align"), bucket.FixedWindow)
 	l.Burst, _ = p.integer(m.get("burst"), 1, bucket.MaxCount)
 	if i, ok := p.choice(m.get("align")); ok {
-		wanted := [...]bucket.Align{bucket.Calendar, bucket.Epoch, bucket.FirstRequest}[i]
+		wanted := [...]bucket.Align{bucket.Calendar, bucket.Epoch, bucket.FirstRequest, bucket.Anchored}[i]
 		l.alignment = alignment{wanted: wanted, isWritten: true, zone: l.alignment.zone}
 	}
 	return known
@@ -151,7 +153,7 @@ func (p *parser) readUnlimited(n *Node, m mapping, u *Unlimited) {
 		// envoyproxy/ratelimit accepts a count here, and a unit that is none.
 		isUnit := slices.Contains(quantity.UnitNames(), strings.ToLower(f.value.Value))
 		switch f.name {
-		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "strict", "scope", "penalty", "unit", "concurrent", "max_hold":
+		case "rate", "algorithm", "burst", "align", "charge", "message", "on_failure", "strict", "scope", "penalty", "unit", "concurrent", "max_hold", "warn_at", "advertise":
 			if f.present() && (f.name != "unit" || isUnit) {
 				p.fail(f.key, quoted(f.name)+" cannot stand beside `unlimited: true`", "remove one of them")
 			}

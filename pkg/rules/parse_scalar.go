@@ -77,6 +77,21 @@ func (p *parser) choice(f field) (index int, ok bool) {
 	return index, true
 }
 
+// percentage reads a share above 0% and up to 100%. It is 0 if absent or bad.
+func (p *parser) percentage(f field) float64 {
+	text, ok := p.text(f)
+	if !ok {
+		return 0
+	}
+	number, hasSign := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, bad := quantity.ParseNumber(strings.TrimSpace(number))
+	if !hasSign || bad != nil || percent <= 0 || percent > 100 {
+		p.fail(f.value, quoted(f.name)+" must be a percentage above 0 and up to 100", "write it with its sign, like `80%`")
+		return 0
+	}
+	return percent
+}
+
 // integer reads a whole number from least to most.
 func (p *parser) integer(f field, least, most int64) (n int64, ok bool) {
 	text, ok := p.text(f)

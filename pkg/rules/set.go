@@ -69,13 +69,14 @@ const (
 	XRateLimitHeaders Headers = 1 << iota
 	IETFHeaders
 	IETFRevision12 // beside IETFHeaders: the draft's revision 12, in place of 10
+	GitHubHeaders  // beside XRateLimitHeaders: X-RateLimit-Used and X-RateLimit-Resource
 )
 
 // headerChoices are what `headers` may say.
 func headerChoices() ([]string, []Headers) {
 	const ietf12 = IETFHeaders | IETFRevision12
-	return []string{"none", "x-ratelimit", "ietf", "both", "ietf-12", "both-12"},
-		[]Headers{0, XRateLimitHeaders, IETFHeaders, XRateLimitHeaders | IETFHeaders, ietf12, XRateLimitHeaders | ietf12}
+	return []string{"none", "x-ratelimit", "ietf", "both", "ietf-12", "both-12", "github"},
+		[]Headers{0, XRateLimitHeaders, IETFHeaders, XRateLimitHeaders | IETFHeaders, ietf12, XRateLimitHeaders | ietf12, XRateLimitHeaders | GitHubHeaders}
 }
 
 // String is the word for the styles in rule files.
@@ -84,11 +85,28 @@ func (h Headers) String() string {
 	return words[max(slices.Index(styles, h), 0)]
 }
 
+// A Body is a style of a refusal's body.
+type Body uint8
+
+// The styles of body.
+const (
+	JSONBody    Body = iota
+	ProblemBody      // as in RFC 9457
+	NoBody
+)
+
+// bodyChoices are what `body` may say, in the order of the styles.
+func bodyChoices() []string { return []string{"json", "problem", "none"} }
+
+// String is the word for the style in rule files.
+func (b Body) String() string { return bodyChoices()[b] }
+
 // A Domain is the rules for one domain of requests. Treat it as read-only.
 type Domain struct {
 	Name         string
 	Position     Position // of the first document that names it
 	Headers      Headers
+	Body         Body
 	Hierarchical bool
 	Zone         *time.Location // of calendar windows; nil means UTC
 	ShardBy      string
@@ -115,6 +133,7 @@ type Domain struct {
 	Nodes []*Node
 
 	algorithm   bucket.Algorithm
+	notInBucket []string // the keys with `in_bucket: false`
 	keyRules    table[*keyRules]
 	addressUses table[addressUse]
 	members     valueSet // its ids are indexes into Tiers.Members

@@ -50,6 +50,18 @@ func (s *Store) ForgetRefusal(key store.Key) {
 	}
 }
 
+// LeaveOutLeases takes what is leased here and not yet spent off the states that Redis has given for a request.
+func (s *Store) LeaveOutLeases(req store.Request) {
+	for i := range req.Buckets {
+		b := &req.Buckets[i]
+		set := s.table.lock(&b.Key)
+		if e := set.find(&b.Key); e != nil && b.Err == nil && e.lease.left > 0 && e.lease.accepts(new(b.Undo(0))) {
+			b.State = b.Limit.Refund(b.State, e.lease.left)
+		}
+		set.Unlock()
+	}
+}
+
 // Stats count what the fast path has done.
 type Stats struct {
 	Local, Forwarded uint64 // requests decided without and with Redis

@@ -137,16 +137,25 @@ func (c *call) addCharge(s *Store, b *store.Bucket, near bucket.Instant) {
 	} else {
 		c.input = appendFloats(c.input, float64(b.Lease))
 	}
-	if l.Align == bucket.Calendar {
-		start, end := l.CalendarWindow(near)
-		_, next := l.CalendarWindow(end)
-		c.input = appendFloats(c.input, float64(start), float64(end), float64(next))
+	if l.Align == bucket.Calendar || l.Align == bucket.Anchored {
+		c.addBounds(l, near)
 	}
 	if b.Kind().Holds() {
 		c.input = binary.LittleEndian.AppendUint16(c.input, c.holdsKeyIndex(s, b))
 		c.input = append(c.input, b.Holder.Ticket[:]...)
 		c.input = appendFloats(c.input, float64(b.Holder.MaxHold.Microseconds()))
 	}
+}
+
+// addBounds appends the windows around near, since Lua knows no calendar. The script picks one by Redis's clock.
+func (c *call) addBounds(l *bucket.Limit, near bucket.Instant) {
+	start, end := l.CalendarWindow(near)
+	_, next := l.CalendarWindow(end)
+	if l.Align == bucket.Anchored {
+		previous, _ := l.CalendarWindow(start - 1)
+		c.input = appendFloats(append(c.input, oneIf(l.Anchor != 0)), float64(previous))
+	}
+	c.input = appendFloats(c.input, float64(start), float64(end), float64(next))
 }
 
 // A run is plain Spends in a row, all with the same limit and cost. Most traffic

@@ -59,14 +59,17 @@ func pick[T any](h history, from ...T) T { return from[h.IntN(len(from))] }
 func (h history) bucket(t *testing.T, algorithm bucket.Algorithm) store.Bucket {
 	limit := bucket.Limit{Algorithm: algorithm, Period: pick(h, 7*time.Millisecond, time.Second, 90*time.Minute, bucket.Day, bucket.Month)}
 	if algorithm == bucket.FixedWindow {
-		limit.Align = pick(h, bucket.Epoch, bucket.FirstRequest, bucket.Calendar)
+		limit.Align = pick(h, bucket.Epoch, bucket.FirstRequest, bucket.Calendar, bucket.Anchored, bucket.Anchored)
 	}
-	if limit.Align == bucket.Calendar {
+	if limit.Align == bucket.Calendar || limit.Align == bucket.Anchored {
 		zone, err := time.LoadLocation(pick(h, "UTC", "America/Havana", "Australia/Lord_Howe"))
 		if err != nil {
 			t.Fatal(err)
 		}
 		limit.Period, limit.Zone = pick(h, time.Hour, 12*time.Hour, bucket.Day, bucket.Week, bucket.Month, 3*bucket.Month, bucket.Year), zone
+	}
+	if limit.Align == bucket.Anchored && h.IntN(4) > 0 {
+		limit.Months = int(limit.Period / bucket.Month)
 	}
 	b := storetest.NewBucket(limit)
 	h.changeRule(&b)
@@ -79,6 +82,9 @@ func (h history) changeRule(b *store.Bucket) {
 	if limit.Algorithm == bucket.TokenBucket {
 		limit.Count += pick(h, 0, 0, 0, 0.67)
 		limit.Burst = pick[int64](h, 0, 0, 1, 25, bucket.MaxCount)
+	}
+	if limit.Align == bucket.Anchored {
+		limit.Anchor = pick(h, 0, bucket.StartOfDay(2024, time.January, 29+h.IntN(3), limit.Zone), bucket.InstantOf(h.At.Add(h.step(limit.Period))))
 	}
 	b.Limit = &limit
 	b.SetKind(pick(h, store.Spend, store.Spend, store.Spend, store.Spend, store.Trial, store.Meter, store.Meter, store.Book))

@@ -8,8 +8,8 @@
 --          slots has none, and lists them at the start of ARGV instead
 -- input    the last but one of ARGV: the requests. Each starts with its number of buckets:
 --            n > 0   a byte that says whether it is already refused, then n CHARGE records,
---                    of which one for a calendar window is followed by BOUNDS, and one of a kind
---                    that concerns holds by a HOLDER (holds.lua)
+--                    of which one for a calendar window is followed by BOUNDS, one for an anchored
+--                    window by ANCHOR and BOUNDS, and one of a kind that concerns holds by a HOLDER (holds.lua)
 --            0       a run of requests that are each one plain SPEND on a token bucket:
 --                    a RUN record, then a byte for each request with its key
 -- clock    the last of ARGV: empty, or for tests the time, in place of the server's
@@ -24,11 +24,12 @@
 local CHARGE = '<HBBBBBBBddddd' -- see read_charge
 local RUN, RUN_SIZE = '<Hdddd', 34 -- requests, count, period, capacity, cost
 local BOUNDS = '<ddd' -- the ends of three calendar windows around the caller's time
+local ANCHOR = '<Bd' -- whether the request has an anchor, and the start of the first of those windows
 local STATE, STATE_SIZE = '<ddd', 24 -- at, spent, carry
 local ENTRY, ENTRY_SIZE = '<dd', 16 -- at, cost
 
 local TOKEN_BUCKET, FIXED_WINDOW, SLIDING_COUNTER, SLIDING_LOG = 0, 1, 2, 3
-local FIRST_REQUEST, CALENDAR = 1, 2
+local FIRST_REQUEST, CALENDAR, ANCHORED = 1, 2, 3
 local REFUND, UNDO = 4, 5 -- the kinds that give tokens back
 local NO_DEBT, SHALLOW_DEBT = 0, 1 -- the depths, before DEEP_DEBT
 local MAX_SPENT, MAX_COST, HORIZON = 11, 2 ^ 57, 100 * 365 * 86400e6
@@ -277,13 +278,19 @@ end
 
 -- All algorithms.
 
+-- Returns the end of the window that a request opens now, and for an anchored window its start.
 local function window_end(b)
   if b.align == FIRST_REQUEST then return now + b.period end
-  if b.align ~= CALENDAR then return now - now % b.period + b.period end
-  if now < b.end1 then return b.end1 end
-  if now < b.end2 then return b.end2 end
-  if now < b.end3 then return b.end3 end
-  return now - (now - b.end3) % b.period + b.period -- the caller's clock is whole windows behind
+  if b.align < CALENDAR then return now - now % b.period + b.period end
+  -- Outside the bounds, the caller's clock is whole windows ahead or behind.
+  local bound = b.align == ANCHORED and now < b.start1 and b.start1 or now >= b.end3 and b.end3
+  if bound then
+    local start = now - (now - bound) % b.period
+    return start + b.period, start
+  end
+  if now < b.end1 then return b.end1, b.start1 end
+  if now < b.end2 then return b.end2, b.end1 end
+  return b.end3, b.end2
 end
 
 -- Sets b's state from a stored value, as it stands now, and returns its room.
@@ -313,7 +320,8 @@ local function advance(b, value)
     end
     if spent <= 0 then spent, carry = 0, 0 elseif carry < 0 then carry = 0 end
   elseif algorithm == FIXED_WINDOW then
-    if now >= at or spent == 0 then at, spent = window_end(b), 0 end
+    local opens_later = b.align == ANCHORED and b.has_anchor == 1 and select(2, window_end(b)) > carry
+    if now >= at or spent == 0 or opens_later then at, spent, carry = window_end(b), 0, 0 end
   else
     if spent == 0 and carry == 0 or now >= at + period then
       at, spent, carry = window_end(b), 0, 0
@@ -329,6 +337,7 @@ end
 
 local function spend(b, cost)
   if b.algorithm == SLIDING_LOG then return record(b, min(cost, MAX_SPENT * b.capacity)) end
+  if b.align == ANCHORED and b.spent == 0 then b.carry = select(2, window_end(b)) end
   local spent, most = b.spent + cost, b.algorithm == TOKEN_BUCKET and MAX_SPENT * b.capacity or MAX_COST
   b.spent = spent > most and most or spent
 end
@@ -409,7 +418,8 @@ local function read_charge(b)
   b.key, b.algorithm, b.align, b.kind,
     b.paid_if_refused, b.paid_if_exceeded, b.can_refuse, b.depth,
     b.count, b.period, b.capacity, b.cost, b.extra, pos = read(CHARGE, input, pos)
-  if b.align == CALENDAR then b.end1, b.end2, b.end3, pos = read(BOUNDS, input, pos) end
+  if b.align == ANCHORED then b.has_anchor, b.start1, pos = read(ANCHOR, input, pos) end
+  if b.align >= CALENDAR then b.end1, b.end2, b.end3, pos = read(BOUNDS, input, pos) end
 end
 
 -- The first pass over a request gives tokens back, and finds the costs that do not fit.

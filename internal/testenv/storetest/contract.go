@@ -44,6 +44,7 @@ func RunOnWrapper(t *testing.T, open func(t *testing.T, now func() time.Time) st
 		"an undo does not reach a new one": undoAfterTheWindow,
 	})
 	runHolds(t, open)
+	runAnchors(t, open)
 }
 
 func run(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store, checks map[string]func(world, perMinute)) {
@@ -56,6 +57,16 @@ func run(t *testing.T, open func(t *testing.T, now func() time.Time) store.Store
 				})
 			})
 		}
+	}
+}
+
+// runEach runs checks that need no algorithm to be chosen for them.
+func runEach(t *testing.T, prefix string, open func(t *testing.T, now func() time.Time) store.Store, checks map[string]func(world)) {
+	for name, check := range checks {
+		t.Run(prefix+name, func(t *testing.T) {
+			clock := NewClock()
+			check(world{t, clock, open(t, clock.Now)})
+		})
 	}
 }
 

@@ -48,17 +48,12 @@ func runHolds(t *testing.T, open func(t *testing.T, now func() time.Time) store.
 		"a hold that comes after its report":   holdAfterReport,
 		"a surplus comes off its own estimate": surplusComesOffItsEstimate,
 	})
-	for name, check := range map[string]func(world){
+	runEach(t, "concurrent/", open, map[string]func(world){
 		"a slot comes back once":       slotComesBackOnce,
 		"slots lapse":                  slotsLapse,
 		"racing callers get the slots": racingCallersGetSlots,
 		"slots are vacated":            slotsAreVacated,
-	} {
-		t.Run("concurrent/"+name, func(t *testing.T) {
-			clock := NewClock()
-			check(world{t, clock, open(t, clock.Now)})
-		})
-	}
+	})
 }
 
 // finds sends a report, and checks what it has left and found.

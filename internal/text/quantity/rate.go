@@ -23,6 +23,17 @@ type Rate struct {
 // NamesCalendarUnit reports whether the period was written as one day, week, month or year.
 func (r Rate) NamesCalendarUnit() bool { return r.Period == r.Unit && r.Unit >= bucket.Day }
 
+// Months is the period in months if it was written in whole months or years, and otherwise 0.
+func (r Rate) Months() int {
+	switch {
+	case r.Unit == bucket.Month && r.Period%r.Unit == 0:
+		return int(r.Period / r.Unit)
+	case r.Unit == bucket.Year && r.Period%r.Unit == 0:
+		return 12 * int(r.Period/r.Unit)
+	}
+	return 0
+}
+
 // FitsCalendar reports whether the calendar has windows of the period. It has quarters, but none of 90 days.
 func (r Rate) FitsCalendar() bool {
 	if r.Period >= bucket.Month && r.Unit != bucket.Month && (r.Unit != bucket.Year || r.Period != bucket.Year) {
