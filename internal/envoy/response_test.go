@@ -38,7 +38,7 @@ func TestResponseReadsBackWithGeneratedCode(t *testing.T) {
 		},
 		"refused": {
 			decision(limiter.OverLimit, limiter.Outcome{Exceeded: true, RetryAfter: 1500 * time.Millisecond, FullAfter: 10 * time.Second}, "", 5, 10*time.Second),
-			`{"overallCode":"OVER_LIMIT","dynamicMetadata":{"reason":"over_limit","limit":"label "},"statuses":[
+			`{"overallCode":"OVER_LIMIT","dynamicMetadata":{"reason":"over_limit","limit":"label ","limit_value":"5","retry_after":"2","reset":"10"},"statuses":[
 				{"code":"OVER_LIMIT","currentLimit":{"requestsPerUnit":5,"unit":"SECOND","unitMultiplier":10},"durationUntilReset":"2s"}]}`,
 		},
 		"huge numbers and an odd name": {

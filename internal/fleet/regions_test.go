@@ -137,3 +137,23 @@ func TestARefusedMessageThatMayHaveLandedIsNotChargedTwice(t *testing.T) {
 		t.Errorf("the west has charged %d and %d, want 1 of each", a, b)
 	}
 }
+
+func TestAnchorsAndSettlementsCrossRegions(t *testing.T) {
+	r := newTwoRegions(t)
+	quota := storetest.AnchoredOn(31, newClient(yearly()).bucket)
+	hold := storetest.Holding(3, quota)
+	for _, step := range []struct {
+		charge store.Bucket
+		want   int
+	}{{hold, 3}, {storetest.Settling(1, hold), 1}, {storetest.Settling(1, hold), 1}, {storetest.AnchoredOn(0, quota), 2}} {
+		r.spend(step.charge)
+		r.sendAll()
+		if got := spent(t, r.westStore, quota); got != step.want {
+			t.Fatalf("after a %s the west has charged %d, want %d", step.charge.Kind(), got, step.want)
+		}
+	}
+	east, west := storetest.Take(t, r.eastStore, quota).Buckets[0], storetest.Take(t, r.westStore, quota).Buckets[0]
+	if east.State.At != west.State.At {
+		t.Errorf("the window ends at %d in the east, and at %d in the west", east.State.At, west.State.At)
+	}
+}

@@ -323,3 +323,27 @@ func TestCloseWritesBack(t *testing.T) {
 	r.Close()
 	r.redisSpent(7, b)
 }
+
+func TestAnAnchoredWindowGoesOnThroughAnOutage(t *testing.T) {
+	r, b := newRig(t, Options{}), storetest.AnchoredOn(3, storetest.NewBucket(bucket.Limit{}))
+	r.admits(2, 2, b)
+	r.down[b.Key] = true
+	r.admits(1, 5, b)
+	r.recover(b)
+	r.redisSpent(3, b)
+
+	r.down[b.Key] = true
+	r.Advance(bucket.Day)
+	r.admits(2, 2, b)
+	r.recover(b)
+	r.redisSpent(2, b)
+
+	upgraded := storetest.AnchoredOn(4, b)
+	r.Advance(bucket.Day)
+	r.down[b.Key] = true
+	r.admits(1, 1, upgraded)
+	r.admits(1, 1, b) // with an old token, in the new window
+	r.admits(1, 5, upgraded)
+	r.recover(b)
+	r.redisSpent(3, upgraded)
+}
