@@ -34,18 +34,25 @@ func Rate(l *rules.Limit) string {
 	if isEndless || len(l.Overrides) > 0 && l.Count < 1 {
 		l = inWholeNumbers(l)
 	}
-	period, named := map[time.Duration]string{
+	return strconv.FormatFloat(l.Count, 'f', -1, 64) + "/" + periodOf(l)
+}
+
+func periodOf(l *rules.Limit) string {
+	name, isNamed := map[time.Duration]string{
 		time.Second: "second", time.Minute: "minute", time.Hour: "hour",
 		bucket.Day: "day", bucket.Week: "week", bucket.Month: "month", bucket.Year: "year",
 	}[l.Period]
 	switch {
-	case named:
-	case l.Align == bucket.Calendar && l.Period > bucket.Month:
-		period = fmt.Sprintf("%d months", l.Period/bucket.Month)
-	default:
-		period = Duration(l.Period)
+	case l.Align == bucket.Anchored && l.Months == 0 && l.Period >= bucket.Month:
+		return Duration(l.Period) // from an anchor, 30 days are not a month
+	case isNamed:
+		return name
+	case l.Months > 0 && l.Period%bucket.Year == 0:
+		return fmt.Sprintf("%d years", l.Period/bucket.Year)
+	case l.Months > 0, l.Align == bucket.Calendar && l.Period > bucket.Month:
+		return fmt.Sprintf("%d months", l.Period/bucket.Month)
 	}
-	return strconv.FormatFloat(l.Count, 'f', -1, 64) + "/" + period
+	return Duration(l.Period)
 }
 
 // inWholeNumbers undoes the conversion of an override's rate to its limit's period, which makes 50/hour 0.8333…/minute.
@@ -70,6 +77,36 @@ func Hold(l *rules.Limit) string {
 		return "max_hold " + Duration(l.MaxHold())
 	}
 	return ""
+}
+
+// WarnAt writes a limit's warn_at as a rule file would, and nothing if it has none.
+func WarnAt(l *rules.Limit) string {
+	if l.WarnAt == 0 {
+		return ""
+	}
+	return strconv.FormatFloat(l.WarnAt, 'f', -1, 64) + "%"
+}
+
+// PlanTerms says which of the settings for paid plans a limit has: "from the anchor", "warns at 80%" and "not advertised".
+func PlanTerms(l *rules.Limit) (terms []string) {
+	if l.Align == bucket.Anchored {
+		terms = append(terms, "from the anchor")
+	}
+	if l.WarnAt > 0 {
+		terms = append(terms, "warns at "+WarnAt(l))
+	}
+	if l.Unadvertised {
+		terms = append(terms, "not advertised")
+	}
+	return terms
+}
+
+// DefaultHeaders is the style that goes without saying in a domain. Drop-in mode sends none by default.
+func DefaultHeaders(d *rules.Domain) rules.Headers {
+	if d.Compat != nil {
+		return 0
+	}
+	return rules.XRateLimitHeaders
 }
 
 // Penalty writes a penalty as a rule file would, and nothing for nil.

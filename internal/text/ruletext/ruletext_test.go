@@ -9,6 +9,10 @@ import (
 func TestRateAndHold(t *testing.T) {
 	for _, c := range []struct{ limit, rate, hold string }{
 		{"3/5m", "3/5m", ""},
+		{"{rate: 3/month, algorithm: fixed_window, align: anchor}", "3/month", ""},
+		{"{rate: 3/30d, algorithm: fixed_window, align: anchor}", "3/30d", ""},
+		{"{rate: 3/5 months, algorithm: fixed_window, align: anchor}", "3/5 months", ""},
+		{"{rate: 3/2 years, algorithm: fixed_window, align: anchor}", "3/2 years", ""},
 		{"{concurrent: 3}", "3 at once", "max_hold 5m"},
 		{"{concurrent: 1000000, max_hold: 7d}", "1000000 at once", "max_hold 7d"},
 		{"{concurrent: 0, max_hold: 90s}", "0 at once", "max_hold 1m30s"},

@@ -19,7 +19,9 @@ import (
 type Answer struct {
 	Allowed     bool              `json:"allowed"`
 	Reason      string            `json:"reason,omitempty"`
-	Ticket      string            `json:"ticket,omitempty"` // of a request that holds something
+	Ticket      string            `json:"ticket,omitempty"`  // of a request that holds something
+	Warning     string            `json:"warning,omitempty"` // the limit that has reached its warn_at
+	Shadow      string            `json:"shadow,omitempty"`  // a limit in shadow mode that would have refused
 	Descriptors []Status          `json:"descriptors"`
 	Headers     map[string]string `json:"headers"`
 	Body        string            `json:"body,omitempty"`
@@ -45,10 +47,13 @@ type Limit struct {
 }
 
 func decode(req limiter.Request, response *rls.RateLimitResponse) *Answer {
+	metadata := response.GetDynamicMetadata().GetFields()
 	a := &Answer{
 		Allowed: response.GetOverallCode() == rls.RateLimitResponse_OK,
-		Reason:  response.GetDynamicMetadata().GetFields()["reason"].GetStringValue(),
-		Ticket:  response.GetDynamicMetadata().GetFields()["ticket"].GetStringValue(),
+		Reason:  metadata["reason"].GetStringValue(),
+		Ticket:  metadata["ticket"].GetStringValue(),
+		Warning: metadata["warning"].GetStringValue(),
+		Shadow:  metadata["shadow"].GetStringValue(),
 		Headers: map[string]string{},
 		Body:    string(response.GetRawBody()),
 	}
@@ -84,6 +89,12 @@ func (a *Answer) String() string {
 	}
 	for _, s := range a.Descriptors {
 		lines = append(lines, fmt.Sprintf("  %s: %s, %s", s.Sent, verdict(s.Allowed), s.terms(a.Ticket != "")))
+	}
+	if a.Warning != "" {
+		lines = append(lines, "  limit "+a.Warning+" has reached its warn_at")
+	}
+	if a.Shadow != "" {
+		lines = append(lines, "  limit "+a.Shadow+" would have refused, but is in shadow mode")
 	}
 	if a.Ticket != "" {
 		lines = append(lines, fmt.Sprintf("  it holds until its report: send the same again, with the entry %s=%s", rules.TicketKey, a.Ticket))

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/text/address"
@@ -24,6 +25,8 @@ import (
 type Explanation struct {
 	Domain      string       `json:"domain"`
 	Matching    string       `json:"matching,omitempty"` // empty for an unknown domain
+	Headers     string       `json:"headers,omitempty"`  // the style, unless it is the default
+	Body        string       `json:"body,omitempty"`     // likewise
 	Matched     bool         `json:"matched"`            // a list decides, or every descriptor meets a rule
 	Allowed     bool         `json:"allowed"`
 	ShadowMode  bool         `json:"shadow_mode,omitempty"` // the server allows every request
@@ -46,7 +49,9 @@ type Descriptor struct {
 	Matched bool     `json:"matched"`
 	Why     string   `json:"why,omitempty"` // no limit applies
 	Nearest *Rule    `json:"nearest,omitempty"`
-	Hints   []string `json:"hints,omitempty"` // about values that should be addresses
+	Hints   []string `json:"hints,omitempty"` // about values that should be addresses, and the anchor
+
+	NotInBucket []string `json:"not_in_bucket,omitempty"` // the keys of its entries that choose rules, but name no bucket
 }
 
 // A Rule is a place in the rules.
@@ -77,6 +82,9 @@ type Limit struct {
 	Global         bool    `json:"global"`
 	OnFailure      string  `json:"on_failure"`
 	Penalty        string  `json:"penalty,omitempty"`
+	WarnAt         float64 `json:"warn_at,omitempty"` // a percentage
+	Unadvertised   bool    `json:"unadvertised,omitempty"`
+	Window         *Window `json:"window,omitempty"` // under `align: anchor`
 }
 
 // An Explainer has the settings of explanations. The zero Explainer is for someone who can read the rule files.
@@ -84,10 +92,14 @@ type Explainer struct {
 	Dialect *envoy.Dialect // in which the server answers; may be nil
 	// Mask is for a reader who may not see the rules' values. It writes them in the nodes' names.
 	Mask func(key, value string) string
+	Now  time.Time // at which anchored windows are shown; zero means the present
 }
 
 // Request explains req by the rules.
 func (x Explainer) Request(ctx context.Context, set *rules.Set, req limiter.Request) *Explanation {
+	if x.Now.IsZero() {
+		x.Now = time.Now()
+	}
 	l := limiter.New(memory.New(memory.Options{}))
 	defer l.Close()
 	l.SetRules(set)
@@ -105,6 +117,12 @@ func (x Explainer) Request(ctx context.Context, set *rules.Set, req limiter.Requ
 	e.Matching, e.Matched = "exact", true
 	if d.Domain.Hierarchical {
 		e.Matching = "hierarchical"
+	}
+	if d.Domain.Headers != ruletext.DefaultHeaders(d.Domain) {
+		e.Headers = d.Domain.Headers.String()
+	}
+	if d.Domain.Body != rules.JSONBody {
+		e.Body = d.Domain.Body.String()
 	}
 	for i, sent := range req.Descriptors {
 		e.Descriptors = append(e.Descriptors, x.describe(&d, i, sent))
@@ -133,7 +151,13 @@ func (x Explainer) describe(d *limiter.Decision, index int, sent limiter.Descrip
 	var applied []*rules.Limit
 	for _, o := range d.Outcomes {
 		if o.Descriptor == index {
-			applied, out.Limits = append(applied, o.Limit), append(out.Limits, limitOf(o.Limit))
+			applied, out.Limits = append(applied, o.Limit), append(out.Limits, x.limitOf(o.Limit))
+		}
+	}
+	out.Hints = append(out.Hints, anchorHints(sent.Entries, applied)...)
+	for _, e := range t.Entries {
+		if len(applied) > 0 && d.Domain.Keys[e.Key].NotInBucket {
+			out.NotInBucket = append(out.NotInBucket, e.Key)
 		}
 	}
 	listed := !out.Report && (d.Reason == limiter.Whitelisted || d.Reason == limiter.Blacklisted)
@@ -187,13 +211,14 @@ func (x Explainer) nameOf(n *rules.Node, entries []rules.Entry) string {
 	return x.nameOf(n.Parent(), entries) + "/" + name
 }
 
-func limitOf(l *rules.Limit) Limit {
+func (x Explainer) limitOf(l *rules.Limit) Limit {
 	out := Limit{
 		Rule: Rule{Name: l.Label}, Count: l.Count, PeriodSeconds: l.Period.Seconds(), Capacity: l.Capacity(),
 		Algorithm: l.Algorithm.String(), Shadow: l.Shadow, ChargeAlways: l.ChargeAlways,
 		Strict: l.Strict, Global: l.Global, OnFailure: l.OnFailure.String(), Penalty: ruletext.Penalty(l.Penalty),
 	}
 	out.Settled, out.MaxHoldSeconds = l.Settled, l.MaxHold().Seconds()
+	out.WarnAt, out.Unadvertised, out.Window = l.WarnAt, l.Unadvertised, windowAt(l, x.Now)
 	if l.Algorithm == bucket.Concurrent {
 		out.PeriodSeconds = 0
 	}
@@ -208,9 +233,9 @@ func hasLimit(n *rules.Node) bool { return len(n.Limits) > 0 || n.Unlimited != n
 // outcome says what became of a node that accepted its entry.
 func outcome(d *rules.Domain, t *rules.Trace, step rules.Step, applied []*rules.Limit, isReport bool) string {
 	n := step.Node
-	// A run-time override changes a copy of the node's limit, which still applies.
+	// A run-time override or an anchor changes a copy of the node's limit, which still applies.
 	owns := func(l *rules.Limit) bool {
-		return slices.Contains(n.Limits, l) || len(l.Overrides) > 0 && l.Node() == n
+		return slices.Contains(n.Limits, l) || l.Node() == n && (len(l.Overrides) > 0 || isAnchoredCopy(l))
 	}
 	switch {
 	case step.PassedOver:

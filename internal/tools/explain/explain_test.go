@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
@@ -34,6 +35,17 @@ blacklist: {k: [mallory]}
 descriptors:
   - {key: k, rate_limit: [{concurrent: 3}, {rate: 9/day, charge: settled, max_hold: 1m}, {rate: 8/hour, charge: always}, 7/minute]}
   - {key: plain, rate_limit: 1/second}
+---
+domain: paid
+timezone: Europe/Paris
+headers: github
+body: problem
+keys: {plan: {in_bucket: false}}
+descriptors:
+  - key: plan
+    descriptors:
+      - {key: k, rate_limit: [{rate: 9/month, algorithm: fixed_window, align: anchor, warn_at: 80%}, {rate: 2/s, advertise: false}]}
+  - {key: k, rate_limit: {rate: 9/30d, algorithm: fixed_window, align: anchor}}
 `
 
 func TestRequest(t *testing.T) {
@@ -62,6 +74,14 @@ func TestRequest(t *testing.T) {
 		{"holds", "weir.ticket=T, k=mallory", true, []string{"frees its slot", "allowed (report)"}},
 		{"holds", "plain=a, weir.ticket=T", true, []string{"the report leaves it alone", "a report touches only"}},
 		{"holds", "plan=a, weir.ticket=T", false, []string{"did you mean plain?"}},
+		{"paid", "plan=a, weir.anchor=2025-12-31, k=a", true, []string{
+			"headers: github\nbody: problem\n", "9/month, fixed_window, from the anchor, warns at 80%\n", "token_bucket, not advertised\n", "plan names no bucket",
+			"by the anchor 2025-12-31T00:00:00+01:00 the window is now 2026-03-31T00:00:00+02:00 to 2026-04-30T00:00:00+02:00",
+		}},
+		{"paid", "k=a, weir.anchor=1774949400", true, []string{"): applies", "9/30d", "by the anchor 2026-03-31T11:30:00+02:00"}},
+		{"paid", "plan=a, k=a, weir.anchor=31", true, []string{"weir.anchor is malformed", "with no anchor the window is now 2026-04-01T00:00:00+02:00 to 2026-05-01"}},
+		{"paid", "plan=a, k=a", true, []string{"weir.anchor is missing"}},
+		{"holds", "plain=a, weir.anchor=2026-01-31", true, []string{"weir.anchor does nothing here"}},
 		{"tree", "apikey=k", false, []string{"did you mean api_key?"}},
 	} {
 		req := limiter.Request{Domain: c.domain}
@@ -72,7 +92,7 @@ func TestRequest(t *testing.T) {
 			}
 			req.Descriptors = append(req.Descriptors, limiter.Descriptor{Entries: entries})
 		}
-		e := Explainer{}.Request(t.Context(), set, req)
+		e := Explainer{Now: time.Date(2026, time.April, 21, 0, 0, 0, 0, time.UTC)}.Request(t.Context(), set, req)
 		if data, err := json.Marshal(e); err != nil || e.Matched != c.matched || strings.Contains(string(data), "secret") {
 			t.Errorf("%s: %s, %v; want matched=%t and no secret", c.sent, data, err, c.matched)
 		}

@@ -20,6 +20,12 @@ func (e *Explanation) String() string {
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "domain %s, %s matching\n", descriptor.Quote(e.Domain), e.Matching)
+	if e.Headers != "" {
+		fmt.Fprintf(&b, "headers: %s\n", e.Headers)
+	}
+	if e.Body != "" {
+		fmt.Fprintf(&b, "body: %s\n", e.Body)
+	}
 	for _, d := range e.Descriptors {
 		d.write(&b)
 	}
@@ -65,6 +71,12 @@ func (d *Descriptor) write(b *strings.Builder) {
 		if d.Report {
 			line("", l.effectOfReport())
 		}
+		if l.Window != nil {
+			line("", l.Window.text())
+		}
+	}
+	for _, key := range d.NotInBucket {
+		line("bucket", descriptor.Quote(key)+" names no bucket, so all its values share what is spent")
 	}
 	if d.Cost != 1 && len(d.Limits) > 0 {
 		line("cost", d.Cost)
@@ -89,10 +101,17 @@ func (l Limit) countsSlots() bool { return l.Algorithm == bucket.Concurrent.Stri
 // asRule has as much of the limit as package ruletext puts into words.
 func (l Limit) asRule() *rules.Limit {
 	length := func(seconds float64) time.Duration { return time.Duration(math.Round(seconds*1000)) * time.Millisecond }
-	if l.countsSlots() {
-		return &rules.Limit{Limit: bucket.Limit{Algorithm: bucket.Concurrent, Count: l.Count, Period: length(l.MaxHoldSeconds)}}
+	rule := &rules.Limit{
+		Limit:   bucket.Limit{Count: l.Count, Period: length(l.PeriodSeconds)},
+		Settled: l.Settled, SettleWithin: length(l.MaxHoldSeconds), WarnAt: l.WarnAt, Unadvertised: l.Unadvertised,
 	}
-	return &rules.Limit{Limit: bucket.Limit{Count: l.Count, Period: length(l.PeriodSeconds)}, Settled: l.Settled, SettleWithin: length(l.MaxHoldSeconds)}
+	if l.countsSlots() {
+		rule.Algorithm, rule.Period = bucket.Concurrent, rule.SettleWithin
+	}
+	if l.Window != nil {
+		rule.Align, rule.Months = bucket.Anchored, l.Window.Months
+	}
+	return rule
 }
 
 func (l Limit) terms() string {
@@ -100,6 +119,9 @@ func (l Limit) terms() string {
 	terms := ruletext.Rate(rule)
 	if !l.countsSlots() {
 		terms += ", " + l.Algorithm
+	}
+	for _, term := range ruletext.PlanTerms(rule) {
+		terms += ", " + term
 	}
 	if float64(l.Capacity) != l.Count {
 		terms += fmt.Sprintf(", burst %d", l.Capacity)

@@ -47,6 +47,7 @@ func Envoy(set *rules.Set, paths, dropInHeaders []string) ([]Warning, error) {
 		c.checkUnnamedTier(sent)
 		c.checkReport(sent)
 	}
+	c.checkAnchors()
 	c.report = append(c.report, c.holds.finish(d.isPartial)...)
 	origins := map[*rules.Domain]valueOrigins{}
 	for domain, reach := range c.reaches {
@@ -84,6 +85,9 @@ type descriptor struct {
 	sentTo  []destination
 	isMet   bool    // it may meet a limit in some domain
 	tierGap tierGap // the worst that a tier without a rule comes to
+
+	anchor       entry
+	anchorWriter writer // the least trusted of any filter that sends it, if the anchor is a header
 }
 
 func newDescriptor(item message) *descriptor {
@@ -91,6 +95,9 @@ func newDescriptor(item message) *descriptor {
 	for _, e := range readDescriptor(item) {
 		if e.key == rules.TicketKey && !d.isReport() {
 			d.ticket = e
+		}
+		if e.key == rules.AnchorKey && !d.hasAnchor() {
+			d.anchor = e
 		}
 		if !rules.IsReserved(e.key) {
 			d.entries = append(d.entries, e)
@@ -119,6 +126,9 @@ func (c *comparison) add(call call) {
 			c.descriptors[item] = newDescriptor(item)
 		}
 		sent := c.descriptors[item]
+		if from := sent.anchor.input; from.kind == headerInput {
+			sent.anchorWriter = max(sent.anchorWriter, call.filter.writerOf(from.name))
+		}
 		for _, to := range destinations {
 			if !slices.Contains(sent.sentTo, to) {
 				sent.sentTo = append(sent.sentTo, to)

@@ -13,6 +13,8 @@ type manager struct {
 
 	chain             []message // its `http_filters`
 	maxStreamDuration message
+	httpFilters       []message
+	mutatesHeaders    bool // before any filter runs
 }
 
 // readManager returns nil for any other message, and for filters that say nothing of their routes.
@@ -23,6 +25,8 @@ func readManager(m message) *manager {
 	return &manager{
 		rds: m.get("rds", "trds"), scopedRoutes: m.get("scoped_routes"), chain: m.get("http_filters").items(),
 		maxStreamDuration: m.get("common_http_protocol_options").get("max_stream_duration"),
+		httpFilters:       m.get("http_filters").items(),
+		mutatesHeaders:    m.get("early_header_mutation_extensions").present(),
 	}
 }
 

@@ -20,6 +20,7 @@ type meetings struct {
 	rates         []meeting // with every limit that a cost counts against
 	holding       []meeting
 	byLimit       map[*rules.Limit][]meeting // the same ones
+	anchored      []meeting                  // with limits that have `align: anchor`
 	always, plain bool                       // it may meet a limit with `charge: always`, or one that reports do not touch
 	mayLift       bool                       // it may meet a cost of 0 or a `replaces`, and then hold nothing
 }
@@ -63,6 +64,9 @@ func lifts(n *rules.Node) bool {
 func (all *meetings) add(m meeting) {
 	if m.limit.Algorithm != bucket.Concurrent {
 		all.rates = append(all.rates, m)
+	}
+	if m.limit.Align == bucket.Anchored {
+		all.anchored = append(all.anchored, m)
 	}
 	switch {
 	case m.limit.Holds():

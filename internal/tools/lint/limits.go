@@ -128,3 +128,17 @@ func (r *report) checkReplaces(d *rules.Domain) {
 		}
 	})
 }
+
+// checkHiddenWarnings gives notes, since the metadata and the metric may be all that is wanted.
+func (r *report) checkHiddenWarnings(d *rules.Domain, n *rules.Node) {
+	const effect = "so no client sees X-RateLimit-Warning; only the metadata and the metric tell of `warn_at`"
+	for _, l := range n.Limits {
+		switch {
+		case l.WarnAt == 0:
+		case d.Headers == 0:
+			r.note("hidden-warning", l.Position, "choose a style with `headers`", "domain `%s` sends no rate-limit headers, %s", d.Name, effect)
+		case l.Unadvertised:
+			r.note("hidden-warning", l.Position, "remove `advertise: false`", "the limit is not advertised, %s", effect)
+		}
+	}
+}

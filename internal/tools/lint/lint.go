@@ -54,11 +54,14 @@ func checkRules(set *rules.Set, origins map[*rules.Domain]valueOrigins) []Warnin
 			r.checkListed(d, last(path))
 			r.checkCatchAll(path)
 			r.checkShortHolds(last(path))
+			r.checkHiddenWarnings(d, last(path))
 		})
 		r.checkPaths(d, origins[d])
 		r.checkCosts(d)
 		r.checkReplaces(d)
 		r.checkTiers(d)
+		r.checkPlans(d, origins[d])
+		r.checkBuckets(d)
 	}
 	return r.sorted()
 }

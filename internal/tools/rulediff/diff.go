@@ -72,10 +72,7 @@ func CompareInStyle(before, after *rules.Set, styleOf func(domain string) rulete
 		s, old := whole(d), before.Domain(d.Name)
 		if old == nil {
 			s.say(Added, "added")
-			old = &rules.Domain{Headers: rules.XRateLimitHeaders}
-			if d.Compat != nil {
-				old.Headers = 0 // drop-in mode sends none by default
-			}
+			old = &rules.Domain{Headers: ruletext.DefaultHeaders(d)}
 		}
 		s.compareSettings(old, d)
 		s.compareList("whitelist", old.Whitelist, d.Whitelist)
@@ -141,6 +138,7 @@ func zoneName(zone *time.Location) string { return cmp.Or(zone, time.UTC).String
 func (s subject) compareSettings(a, b *rules.Domain) {
 	s.setting("matching", choose(a.Hierarchical, "hierarchical", "exact"), choose(b.Hierarchical, "hierarchical", "exact"))
 	s.setting("headers", a.Headers, b.Headers)
+	s.setting("body", a.Body, b.Body)
 	s.setting("timezone", zoneName(a.Zone), zoneName(b.Zone))
 	s.setting("shard_by", a.ShardBy, b.ShardBy)
 	s.setting("tiers.from", a.Tiers.From, b.Tiers.From)
@@ -155,7 +153,12 @@ func (s subject) compareSettings(a, b *rules.Domain) {
 		s.setting("ipv6_prefix", cmp.Or(x.IPv6Prefix, 128), cmp.Or(y.IPv6Prefix, 128))
 		s.setting("secret", secrecy(x), secrecy(y))
 		x.Secret, x.NotSecret = y.Secret, y.NotSecret // which name no bucket
-		if x != y && a.Name != "" {
+		s.setting("in_bucket", !x.NotInBucket, !y.NotInBucket)
+		switch {
+		case a.Name == "": // a new domain has no counters yet
+		case x.NotInBucket != y.NotInBucket:
+			s.say(Reset, "counters start afresh for every limit that this key leads to")
+		case x != y && !y.NotInBucket:
 			s.say(Reset, "counters start afresh for the values that this affects")
 		}
 	}

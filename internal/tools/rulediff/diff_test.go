@@ -24,6 +24,10 @@ func TestCompare(t *testing.T) {
 	limit := func(text string) string { return "descriptors: [{key: k, rate_limit: " + text + "}]" }
 	two := func(a, b string) string { return fmt.Sprintf("descriptors: [{key: k, %s}, {key: k, %s}]", a, b) }
 	tiers := func(members string) string { return "tiers: {from: k, members: {" + members + "}}" }
+	window := func(rate, more string) string {
+		return limit("{algorithm: fixed_window, rate: " + rate + ", " + more + "}")
+	}
+	const noBucket, afresh = "keys: {plan: {in_bucket: false}}", "; counters start afresh "
 	for _, c := range []struct{ before, after, want string }{
 		{limit("[1/s, 9/minute]"), limit("[{unit: minute, requests_per_unit: 9}, {rate: 1/s, burst: 1}]"), ""},
 		{limit("1/s"), limit("30/minute"), "lowered from 1/second to 30/minute; counters start afresh because the period changed"},
@@ -47,6 +51,16 @@ func TestCompare(t *testing.T) {
 		{"", "whitelist: {path: ['/a?key=secret']}", "added path=/a?..."},
 		{tiers("a: [x*], b: [y*]"), tiers("b: [y*, x*]"), "x* moved here from tier a"},
 		{tiers("a: [x*], b: [xy*]"), tiers("b: [xy*], a: [x*]"), "xy* now wins over x* where both match"},
+		{"", "headers: github\nbody: problem", "headers changed from x-ratelimit to github; body changed from json to problem"},
+		{"", noBucket, "in_bucket changed from true to false" + afresh + "for every limit that this key leads to"},
+		{noBucket, "", "in_bucket changed from false to true" + afresh + "for every limit that this key leads to"},
+		{noBucket, "keys: {plan: {in_bucket: false, normalize: lowercase}}", "normalize changed from none to lowercase"},
+		{"", "keys: {plan: {in_bucket: true}}", ""},
+		{window("9/month", ""), window("9/month", "align: anchor"), "align changed from calendar to anchor; " + needsAnchor + afresh + "because the alignment changed"},
+		{window("9/month", "align: anchor"), window("9/month", ""), "align changed from anchor to calendar" + afresh + "because the alignment changed"},
+		{window("9/month", "align: anchor"), window("9/30d", "align: anchor"), "changed from 9/month to 9/30d"},
+		{window("9/day", ""), window("9/day", "warn_at: 87.5%, advertise: false"), "warn_at changed from none to 87.5%; advertise changed from true to false"},
+		{"", window("9/month", "align: anchor, warn_at: 80%"), "added 9/month, fixed_window, from the anchor, warns at 80%; " + needsAnchor},
 		{"", "headers: both", "headers changed from x-ratelimit to both"},
 	} {
 		var got []string
@@ -62,8 +76,8 @@ func TestCompare(t *testing.T) {
 func TestEveryFieldOfALimitIsCompared(t *testing.T) {
 	before := load(t, "descriptors: [{key: k, rate_limit: 10/s}]").Domain("api").Nodes[0].Limits[0]
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[rules.Limit]()) {
-		// No file sets the first, and the rest follow from where the limit stands.
-		if !field.IsExported() || field.Anonymous || slices.Contains([]string{"Overrides", "Quota", "Position", "Label"}, field.Name) {
+		// No file sets the first two, and the rest follow from where the limit stands.
+		if !field.IsExported() || field.Anonymous || slices.Contains([]string{"Anchor", "Overrides", "Quota", "Position", "Label"}, field.Name) {
 			continue
 		}
 		after := *before

@@ -52,12 +52,16 @@ const needsReports = "needs a report when each request ends; `weir check --envoy
 // chargedTwice is said of a limit whose reports no longer replace an estimate, but add to it.
 const chargedTwice = "requests that are open at the change are charged both their estimate and their use"
 
+// needsAnchor is said of a limit that gains `align: anchor`, for the same reason.
+const needsAnchor = "needs the entry " + rules.AnchorKey + "; `weir check --envoy` tells whether Envoy sends it"
+
 func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
 	s = s.about(s.name, l.Position)
 	s.say(kind, "%s %s", kind, phrase(
 		ruletext.Rate(l),
 		choose(l.Count == 0, "which refuses all", ""),
 		choose(l.Algorithm != bucket.TokenBucket && !countsSlots(l), l.Algorithm.String(), ""),
+		phrase(ruletext.PlanTerms(l)...),
 		choose(l.Burst > 0, fmt.Sprint("burst ", l.Burst), ""),
 		choose(l.ChargeAlways, "always charged", ""),
 		ruletext.Hold(l),
@@ -69,6 +73,9 @@ func (s subject) wholeLimit(kind Kind, l *rules.Limit) {
 	))
 	if kind == Added && l.Holds() {
 		s.say(kind, needsReports)
+	}
+	if kind == Added && l.Align == bucket.Anchored {
+		s.say(kind, needsAnchor)
 	}
 }
 
@@ -116,7 +123,7 @@ func chargeName(l *rules.Limit) string {
 
 // compareLimits covers every field of a limit; a test fails when one is missing.
 func (s subject) compareLimits(a, b *rules.Limit) {
-	if a.Count != b.Count || ratePeriod(a) != ratePeriod(b) {
+	if a.Count != b.Count || ratePeriod(a) != ratePeriod(b) || a.Align == b.Align && a.Months != b.Months {
 		kind := rateDirection(a, b)
 		s.say(kind, "%s from %s to %s%s", kind, ruletext.Rate(a), ruletext.Rate(b), choose(b.Count == 0, ", which refuses all", ""))
 	}
@@ -133,6 +140,9 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	}
 	if a.Algorithm == b.Algorithm {
 		s.setting("align", a.Align, b.Align)
+	}
+	if a.Align != bucket.Anchored && b.Align == bucket.Anchored {
+		s.say(Changed, needsAnchor)
 	}
 	if a.Align == b.Align {
 		s.setting("timezone", zoneName(a.Zone), zoneName(b.Zone))
@@ -155,6 +165,8 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 	s.setting("strict", a.Strict, b.Strict)
 	s.setting("on_failure", a.OnFailure, b.OnFailure)
 	s.setting("penalty", ruletext.Penalty(a.Penalty), ruletext.Penalty(b.Penalty))
+	s.setting("warn_at", ruletext.WarnAt(a), ruletext.WarnAt(b))
+	s.setting("advertise", !a.Unadvertised, !b.Unadvertised)
 	if a.Message != b.Message {
 		s.say(Changed, "message changed")
 	}

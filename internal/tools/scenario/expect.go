@@ -20,7 +20,7 @@ func (p *parser) expectations(n *yaml.Node, times uint64) (all []expectation) {
 		p.fail(n, "`expect` must be allowed, refused, or a mapping such as {allowed: 5, refused: 1}")
 		return nil
 	}
-	facts := []string{"allowed", "refused", "shadow_refused", "reason", "code", "limit", "remaining", "retry_after"}
+	facts := []string{"allowed", "refused", "shadow_refused", "reason", "code", "limit", "warning", "remaining", "retry_after"}
 	f := p.fields(n, "`expect`", append(facts, "headers", "body")...)
 	for _, fact := range facts {
 		if value := f[fact]; value != nil {
@@ -38,7 +38,7 @@ func (p *parser) expectations(n *yaml.Node, times uint64) (all []expectation) {
 
 func (p *parser) wanted(n *yaml.Node, fact string, times uint64) string {
 	switch {
-	case fact == "reason" || fact == "code" || fact == "limit":
+	case fact == "reason" || fact == "code" || fact == "limit" || fact == "warning":
 		return p.text(n, fact)
 	case fact != "remaining" && fact != "retry_after":
 		return strconv.FormatUint(p.number(n, fact, 0, times), 10)

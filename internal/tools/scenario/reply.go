@@ -71,6 +71,7 @@ func valueOf(facts map[string]string, fact string) (value string, canBeExpected 
 func headerNames(dialect *envoy.Dialect) []string {
 	names := []string{
 		"x-ratelimit-limit", "x-ratelimit-remaining", "x-ratelimit-reset", "x-ratelimit-policy",
+		"x-ratelimit-used", "x-ratelimit-resource", "x-ratelimit-warning",
 		"ratelimit", "ratelimit-policy", "retry-after", "content-type",
 	}
 	if dialect != nil {

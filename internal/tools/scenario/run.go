@@ -107,13 +107,16 @@ func (t *tally) count(refused bool) {
 func (t *tally) facts() map[string]string {
 	facts := map[string]string{
 		"allowed": strconv.Itoa(t.allowed), "refused": strconv.Itoa(t.refused), "shadow_refused": strconv.Itoa(t.shadowRefused),
-		"reason": t.last.Reason.String(), "limit": none, "remaining": none, "retry_after": none,
+		"reason": t.last.Reason.String(), "limit": none, "warning": none, "remaining": none, "retry_after": none,
 	}
 	if o := t.last.Binding; o != nil {
 		facts["limit"], facts["remaining"] = o.Limit.Label, strconv.FormatInt(o.Remaining, 10)
 	}
+	if o := t.last.Warning(); o != nil {
+		facts["warning"] = o.Limit.Label
+	}
 	addReplyFacts(facts, t.reply)
-	facts["code"] = cmp.Or(facts[bodyFact+".error.code"], none)
+	facts["code"] = cmp.Or(facts[bodyFact+".error.code"], facts[bodyFact+".code"], none)
 	// The header is what clients go by, rounding included.
 	if wait, err := time.ParseDuration(facts[headerPrefix+"retry-after"] + "s"); err == nil {
 		facts["retry_after"] = wait.String()

@@ -33,8 +33,8 @@ func TestShippedRules(t *testing.T) {
 }
 
 func TestEveryFactCanFail(t *testing.T) {
-	report, err := runText(t, oneStep("{send: api_key=k, expect: {allowed: 0, refused: 1, shadow_refused: 1, reason: over_limit, limit: pro, remaining: 1, retry_after: 1s}}"))
-	if err != nil || report.Failed != 1 || len(report.Tests[0].Failures) != 7 {
+	report, err := runText(t, oneStep("{send: api_key=k, expect: {allowed: 0, refused: 1, shadow_refused: 1, reason: over_limit, limit: pro, warning: pro, remaining: 1, retry_after: 1s}}"))
+	if err != nil || report.Failed != 1 || len(report.Tests[0].Failures) != 8 {
 		t.Fatal(report, err)
 	}
 }
