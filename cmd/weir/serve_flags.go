@@ -33,7 +33,7 @@ func addServeFlags(flags *pflag.FlagSet) *serveOptions {
 	addGroup(flags, "Gossip and regions", func(flags *pflag.FlagSet) { addFleetFlags(flags, &cfg.Fleet) })
 	addGroup(flags, "Serving Envoy", func(flags *pflag.FlagSet) {
 		flags.StringVar(&cfg.Listen.GRPC, "grpc", "127.0.0.1:8081", "`address` for Envoy's calls: HOST:PORT or unix:///path")
-		flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics and /json")
+		flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics, /json and /usage")
 		flags.Var(parsed(&cfg.GRPC.Server, "name", parseGRPCServer), "grpc-server", "what serves --grpc: direct, or grpc-go, which costs more")
 		flags.StringVar(&cfg.GRPC.Cert, "grpc-cert", "", "`file` of the certificate that turns TLS on for gRPC; reloaded when it changes")
 		flags.StringVar(&cfg.GRPC.Key, "grpc-key", "", "`file` of that certificate's key")

@@ -922,6 +922,8 @@ components:
       properties:
         domain: {type: string}
         matching: {type: string, description: empty for an unknown domain}
+        headers: {type: string, description: "the style, unless it is the default"}
+        body: {type: string, description: likewise}
         matched: {type: boolean, description: "a list decides, or every descriptor meets a rule"}
         allowed: {type: boolean}
         reason: {type: string}
@@ -944,7 +946,8 @@ components:
         matched: {type: boolean}
         why: {type: string, description: no limit applies}
         nearest: {$ref: "#/components/schemas/ExplainedRule"}
-        hints: {type: array, items: {type: string}, description: about values that should be addresses}
+        hints: {type: array, items: {type: string}, description: "about values that should be addresses, and the anchor"}
+        not_in_bucket: {type: array, items: {type: string}, description: "the keys of its entries that choose rules, but name no bucket"}
     ExplainedRule:
       description: A Rule is a place in the rules.
       type: object
@@ -980,6 +983,18 @@ components:
         global: {type: boolean}
         on_failure: {type: string}
         penalty: {type: string}
+        warn_at: {type: number, description: a percentage}
+        unadvertised: {type: boolean}
+        window: {$ref: "#/components/schemas/ExplainedWindow", description: "under `align: anchor`"}
+    ExplainedWindow:
+      description: "A Window is the one that a first request would open on a limit with `align: anchor`."
+      type: object
+      required: [start, end]
+      properties:
+        anchor: {type: string, format: date-time, description: as it was read; absent if it is missing or malformed}
+        months: {type: integer, description: "its length, if that is in months of the calendar"}
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
     Change:
       description: A Change is one effect of an edit.
       type: object

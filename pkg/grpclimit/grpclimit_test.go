@@ -2,6 +2,7 @@ package grpclimit_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -23,13 +24,18 @@ import (
 
 func start(t *testing.T, text string, service healthpb.HealthServer) (*limiter.Limiter, healthpb.HealthClient) {
 	t.Helper()
+	return startWith(t, text, service, grpclimit.Options{Domain: "t"})
+}
+
+func startWith(t *testing.T, text string, service healthpb.HealthServer, opts grpclimit.Options) (*limiter.Limiter, healthpb.HealthClient) {
+	t.Helper()
 	set, err := rules.Parse([]rules.File{{Path: "t.yaml", Data: []byte("domain: t\n" + text)}}, rules.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	l := limiter.New(memory.New(memory.Options{Now: storetest.NewClock().Now}))
 	l.SetRules(set)
-	limit, err := grpclimit.New(l, grpclimit.Options{Domain: "t"})
+	limit, err := grpclimit.New(l, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,6 +57,32 @@ func TestARefusalSaysHowLongToWait(t *testing.T) {
 	}
 	if wait := refusal.Details()[0].(*errdetails.RetryInfo).GetRetryDelay().AsDuration(); wait != time.Minute {
 		t.Errorf("the wait is %v, want 1m", wait)
+	}
+}
+
+func TestTheSettingsForPlansAreHonoured(t *testing.T) {
+	const text = `headers: github
+body: none
+keys: {plan: {in_bucket: false}}
+descriptors: [{key: plan, descriptors: [{key: customer, rate_limit: [
+  {name: month, rate: 4/month, algorithm: fixed_window, align: anchor, warn_at: 50%},
+  {name: pace, rate: 2/hour, advertise: false, message: Slow down.}]}]}]`
+	_, client := startWith(t, text, health.NewServer(), grpclimit.Options{Domain: "t", Descriptors: func(ctx context.Context, _ grpclimit.Call) []limiter.Descriptor {
+		plan := metadata.ValueFromIncomingContext(ctx, "plan")[0]
+		return []limiter.Descriptor{{Entries: []rules.Entry{{Key: "plan", Value: plan}, {Key: "customer", Value: "a"}, {Key: rules.AnchorKey, Value: "2024-06-15"}}}}
+	}})
+	// The clock shows 2 January 2040. The month renews on the 15th, and the pace in an hour.
+	for _, step := range []struct{ plan, headers, refusal string }{
+		{"free", "[month] [1] [2210198400] []", ""},
+		{"pro", "[month] [2] [2210198400] [month]", ""},
+		{"pro", "[pace] [2] [2209078800] []", "Slow down."},
+	} {
+		var h metadata.MD
+		_, err := client.Check(metadata.AppendToOutgoingContext(t.Context(), "plan", step.plan), &healthpb.HealthCheckRequest{}, grpc.Header(&h))
+		got := fmt.Sprint(h["x-ratelimit-resource"], h["x-ratelimit-used"], h["x-ratelimit-reset"], h["x-ratelimit-warning"])
+		if got != step.headers || status.Convert(err).Message() != step.refusal {
+			t.Errorf("the call gave %v with %s, want %+v", err, got, step)
+		}
 	}
 }
 

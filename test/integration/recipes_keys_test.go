@@ -47,7 +47,9 @@ func TestRecipeQueryParameter(t *testing.T) {
 	expectRoomFor(t, addressBurst-keyBurst-2, 200, func(i int) testenv.Response { return with("key=invented" + strconv.Itoa(i)) })
 }
 
-func TestRecipeJWTClaim(t *testing.T) {
+// newIssuer returns a function that signs some claims, and the change to a recipe's Envoy config that makes it trusted.
+func newIssuer(t *testing.T) (sign func(claims string) string, replace map[string]string) {
+	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -55,13 +57,16 @@ func TestRecipeJWTClaim(t *testing.T) {
 	encode := base64.RawURLEncoding.EncodeToString
 	jwks := filepath.Join(t.TempDir(), "jwks.json")
 	testenv.WriteFile(t, jwks, fmt.Sprintf(`{"keys": [{"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "x": %q}]}`, encode(public)))
-	sign := func(claims string) string {
+	sign = func(claims string) string {
 		text := encode([]byte(`{"alg": "EdDSA"}`)) + "." + encode([]byte(`{"iss": "https://issuer.example.com", "aud": "api", `+claims+`}`))
 		return text + "." + encode(ed25519.Sign(private, []byte(text)))
 	}
-	s := startRecipe(t, "jwt-claim", testenv.EnvoyOptions{
-		Replace: map[string]string{"/etc/envoy/jwks.json": jwks}, Upstream: echoHeader("x-user"),
-	})
+	return sign, map[string]string{"/etc/envoy/jwks.json": jwks}
+}
+
+func TestRecipeJWTClaim(t *testing.T) {
+	sign, trust := newIssuer(t)
+	s := startRecipe(t, "jwt-claim", testenv.EnvoyOptions{Replace: trust, Upstream: echoHeader("x-user")})
 	with := func(token string, headers ...string) testenv.Response {
 		return s.get("", "/", append(headers, "authorization", "Bearer "+token)...)
 	}

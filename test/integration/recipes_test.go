@@ -47,10 +47,19 @@ var shortPeriod = regexp.MustCompile(`/(minute|hour|day|month)\b`)
 // hours, days and months become years, so that no bucket refills while a test counts.
 func startRecipe(t *testing.T, name string, options testenv.EnvoyOptions) *stack {
 	t.Helper()
-	folder := filepath.Join("examples", name)
-	rules := shortPeriod.ReplaceAllString(testenv.ReadFile(t, filepath.Join(folder, "rules", name+".yaml")), "/year")
+	return startRecipeWith(t, name, shortPeriod.ReplaceAllString(recipeRules(t, name), "/year"), options)
+}
+
+func recipeRules(t *testing.T, name string) string {
+	t.Helper()
+	return testenv.ReadFile(t, filepath.Join("examples", name, "rules", name+".yaml"))
+}
+
+// startRecipeWith runs other rules behind a recipe's Envoy config.
+func startRecipeWith(t *testing.T, name, rules string, options testenv.EnvoyOptions) *stack {
+	t.Helper()
 	weir := testenv.StartWeir(t, testenv.WeirOptions{Args: []string{"--rules", ruleFile(t, rules)}})
-	options.Config, options.Weir, options.Timeout = filepath.Join(folder, "envoy.yaml"), weir.GRPCAddr, longTimeout
+	options.Config, options.Weir, options.Timeout = filepath.Join("examples", name, "envoy.yaml"), weir.GRPCAddr, longTimeout
 	s := &stack{t: t, weir: weir, envoy: testenv.StartEnvoy(t, options)}
 	t.Cleanup(s.expectNoFailedCall)
 	return s

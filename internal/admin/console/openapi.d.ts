@@ -181,6 +181,7 @@ export interface ExplainedDescriptor {
   matched: boolean;
   nearest?: ExplainedRule;
   nodes: ExplainedNode[];
+  not_in_bucket?: string[];
   report?: boolean;
   seen: string;
   sent: string;
@@ -202,6 +203,9 @@ export interface ExplainedLimit {
   settled?: boolean;
   shadow: boolean;
   strict: boolean;
+  unadvertised?: boolean;
+  warn_at?: number;
+  window?: ExplainedWindow;
 }
 export interface ExplainedNode {
   depth: number;
@@ -213,10 +217,18 @@ export interface ExplainedRule {
   name: string;
   position?: string;
 }
+export interface ExplainedWindow {
+  anchor?: string;
+  end: string;
+  months?: number;
+  start: string;
+}
 export interface Explanation {
   allowed: boolean;
+  body?: string;
   descriptors: ExplainedDescriptor[];
   domain: string;
+  headers?: string;
   holds?: boolean;
   matched: boolean;
   matching?: string;
