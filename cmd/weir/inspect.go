@@ -46,7 +46,7 @@ replica that has not read the run-time entries.`,
 				p.Linef("%s", doubt)
 			}
 			terminal.Table(p, r.heading("LIMIT CLIENT RATE LEFT STATE RULE"), "", slices.Concat(found.Buckets, found.OtherBuckets), func(b wire.Bucket) []any {
-				return []any{b.Limit, b.Client, b.Rate, left(b), state(b), b.Position, b.Ref}
+				return []any{b.Limit, b.Client, b.Rate + planTerms(b.PlanTerms), left(b), state(b), b.Position, b.Ref}
 			})
 			for _, why := range found.Unseen {
 				p.Linef("%s", why)
@@ -108,6 +108,12 @@ func state(b wire.Bucket) string {
 		text += " until a request ends"
 	default:
 		text += " for " + wholeSeconds(b.RetryAfterSeconds).String()
+	}
+	if b.Warns && !b.Exceeded {
+		text += ", warns"
+	}
+	if !b.RenewsAt.IsZero() {
+		text += ", renews " + b.RenewsAt.UTC().Format(time.RFC3339)
 	}
 	if b.Settled {
 		text += " (estimates included)"

@@ -7,7 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
+	"github.com/weir-ratelimit/weir/internal/text/ruletext"
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
+	"github.com/weir-ratelimit/weir/pkg/bucket"
+	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 func newRulesCommand() *cobra.Command {
@@ -28,6 +31,9 @@ func newRulesCommand() *cobra.Command {
 			p.Linef("domain %s: %s matching, %d whitelisted and %d blacklisted in the files", d.Name, d.Matching, d.Whitelist, d.Blacklist)
 			if d.TiersFrom != "" {
 				p.Linef("tiers from %s: %s", d.TiersFrom, strings.Join(d.Tiers, ", "))
+			}
+			if len(d.NotInBucket) > 0 {
+				p.Linef("not in buckets: %s", strings.Join(d.NotInBucket, ", "))
 			}
 			terminal.Table(p, "NODE LIMIT RATE ALLOWED REFUSED RULE", "", treeRows(d.Nodes, "", answer.Sampled), func(row []any) []any { return row })
 			terminal.Table(p, "HOLDS MAX_HOLD TAKEN ENDED LAPSED LATE UNHELD RULE", "", holdRows(d.Nodes), func(row []any) []any { return row })
@@ -68,6 +74,7 @@ func treeRows(nodes []wire.Node, indent string, sampled bool) (rows [][]any) {
 			rows = append(rows, []any{name, "", "", "", "", n.Position})
 		}
 		for _, l := range n.Limits {
+			l.Rate += planTerms(l.PlanTerms)
 			if l.Settled {
 				l.Rate += " (settled)"
 			}
@@ -79,6 +86,18 @@ func treeRows(nodes []wire.Node, indent string, sampled bool) (rows [][]any) {
 		rows = append(rows, treeRows(n.Children, indent+"  ", sampled)...)
 	}
 	return rows
+}
+
+// planTerms is what follows a limit's rate, in the words of weir explain.
+func planTerms(t wire.PlanTerms) string {
+	l := rules.Limit{WarnAt: t.WarnAt, Unadvertised: t.Unadvertised}
+	if t.Anchored {
+		l.Align = bucket.Anchored
+	}
+	if terms := ruletext.PlanTerms(&l); len(terms) > 0 {
+		return " (" + strings.Join(terms, ", ") + ")"
+	}
+	return ""
 }
 
 // holdRows has a row for each limit that holds.

@@ -15,7 +15,7 @@ func addXDSFlags(flags *pflag.FlagSet, cfg *xds.Config) {
 	cfg.MaxMessageBytes = xds.DefaultMaxMessageBytes
 	flags.StringVar(&cfg.Server, "xds", "", "`address` of an xDS server that sends the rules, in place of --rules")
 	flags.Var(parsed(&cfg.Keys.Charge, "name", parseXDSCharge), "xds-charge", "charge of every limit from xDS: allowed, or always, which usage reported after the response needs")
-	flags.Var(parsed(&cfg.Keys.Headers, "name", parseXDSAnswerHeaders), "xds-answer-headers", "headers of every domain from xDS; none where Envoy adds its own, as under Envoy Gateway")
+	flags.Var(parsed(&cfg.Keys.Headers, "name", parseXDSAnswerHeaders), "xds-answer-headers", "headers of every domain from xDS, such as ietf or github; none where Envoy adds its own, as under Envoy Gateway")
 	flags.StringVar(&cfg.NodeID, "xds-node-id", xds.DefaultNodeID, "`name` by which that server knows this node")
 	flags.Var((*pairsFlag)(&cfg.NodeMetadata), "xds-node-metadata", "the node's metadata")
 	flags.Var((*pairsFlag)(&cfg.Headers), "xds-headers", "headers to send to the xDS server")

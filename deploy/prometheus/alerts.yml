@@ -126,3 +126,16 @@ groups:
         annotations:
           summary: More than 5% of the holds of {{ $labels.rule }} in {{ $labels.domain }} lapse or are reported late.
           runbook: docs/runbook.md#weirholdslapse
+
+      # Some clients may have no billing day, but none should have a malformed one.
+      - alert: WeirAnchorsUnusable
+        expr: |
+          sum by (job, domain, rule, result) (increase(rate_limit_anchors_total{result="malformed"}[15m])) >= 3
+          or
+          sum by (job, domain, rule, result) (increase(rate_limit_anchors_total{result="missing"}[15m])) >= 3
+          > ignoring (result) group_left 0.05 * sum by (job, domain, rule) (increase(rate_limit_anchors_total[15m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Requests meet {{ $labels.rule }} in {{ $labels.domain }} with a {{ $labels.result }} anchor, so their quotas follow the calendar.
+          runbook: docs/runbook.md#weiranchorsunusable

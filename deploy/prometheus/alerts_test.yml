@@ -264,3 +264,27 @@ tests:
             exp_annotations:
               summary: More than 5% of the holds of slow in api lapse or are reported late.
               runbook: docs/runbook.md#weirholdslapse
+
+  # Missing anchors count by their share, and malformed ones however many are valid.
+  - interval: 1m
+    input_series:
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="unwired", result="missing"}', values: 0+100x30}
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="garbled", result="valid"}', values: 0+1000x30}
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="garbled", result="malformed"}', values: 0+1x30}
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="fine", result="valid"}', values: 0+100x30}
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="fine", result="missing"}', values: 0+4x30}
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="quiet", result="missing"}', values: 0+0.1x30}
+      - {series: 'rate_limit_anchors_total{job="j", instance="a", domain="api", rule="quiet", result="malformed"}', values: 0+0.1x30}
+    alert_rule_test:
+      - {alertname: WeirAnchorsUnusable, eval_time: 4m}
+      - alertname: WeirAnchorsUnusable
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: j, domain: api, rule: unwired, result: missing, severity: warning}
+            exp_annotations:
+              summary: Requests meet unwired in api with a missing anchor, so their quotas follow the calendar.
+              runbook: docs/runbook.md#weiranchorsunusable
+          - exp_labels: {job: j, domain: api, rule: garbled, result: malformed, severity: warning}
+            exp_annotations:
+              summary: Requests meet garbled in api with a malformed anchor, so their quotas follow the calendar.
+              runbook: docs/runbook.md#weiranchorsunusable

@@ -27,7 +27,7 @@ type knownClients struct {
 
 func (a *api) knownClients(ctx context.Context, d *rules.Domain) knownClients {
 	return knownClients{a, d, sync.OnceValue(func() (all [][]rules.Entry) {
-		for _, ref := range a.activeRefs(ctx) {
+		for _, ref := range a.activeRefs(ctx, d) {
 			if domain, entries, err := a.Names.Open(ref); err == nil && domain == d.Name {
 				all = append(all, entries)
 			}
@@ -36,12 +36,18 @@ func (a *api) knownClients(ctx context.Context, d *rules.Domain) knownClients {
 	})}
 }
 
-// activeRefs gives each ref once, with the banned and the refused first.
-func (a *api) activeRefs(ctx context.Context) (refs []string) {
+// activeRefs gives each ref once, with the banned and the refused first. Where plans may
+// change, the consumers come before those, since a refusal may be from before an upgrade.
+func (a *api) activeRefs(ctx context.Context, d *rules.Domain) (refs []string) {
 	view, listed := a.View(ctx), map[string]bool{"": true}
 	add := func(ref string) {
 		if !listed[ref] {
 			listed[ref], refs = true, append(refs, ref)
+		}
+	}
+	if len(keysNotInBucket(d)) > 0 {
+		for _, row := range view.Consumers {
+			add(row.Ref)
 		}
 	}
 	for _, b := range a.Limiter.Bans() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
@@ -25,7 +26,7 @@ type inspection struct {
 }
 
 func (a *api) inspectRequest(ctx context.Context, req limiter.Request) inspection {
-	in := inspection{request: req, Decision: a.Limiter.Inspect(ctx, req)}
+	in := inspection{request: req, Decision: a.readBuckets(ctx, req)}
 	if in.Domain != nil { // a reload may just have removed it
 		in.traces = each(req.Descriptors, func(sent limiter.Descriptor) *rules.Trace { return in.Domain.Trace(sent.Entries) })
 	}
@@ -59,6 +60,7 @@ func (a *api) lookUp(ctx context.Context, _ call, in wire.LookupRequest) (wire.L
 		out.Buckets = append(out.Buckets, a.bucketOf(asked, &asked.Outcomes[i]))
 	}
 	elsewhere := a.addOtherBuckets(&out, others, listed)
+	out.Unseen = append(out.Unseen, unknownOfPlans(asked, others, slices.Concat(out.Buckets, out.OtherBuckets))...)
 	out.Summary = summary(&out, &asked.Decision, elsewhere)
 	if slices.ContainsFunc(slices.Concat(out.Buckets, out.OtherBuckets), func(b wire.Bucket) bool { return b.Degraded }) {
 		out.Unseen = append(out.Unseen, "The bans of other replicas are unknown while Redis fails.")
@@ -77,13 +79,16 @@ func (a *api) explain(ctx context.Context, in inspection) *explain.Explanation {
 			seen = in.traces[i].Entries
 		}
 		explained.Descriptors[i].Sent, explained.Descriptors[i].Seen = a.Names.Text(domain, sent), a.Names.Text(domain, seen)
+		if !slices.ContainsFunc(sent, isAnchor) { // the operator has left it out, which says nothing of what Envoy sends
+			explained.Descriptors[i].Hints = slices.DeleteFunc(explained.Descriptors[i].Hints, func(hint string) bool { return strings.HasPrefix(hint, rules.AnchorKey) })
+		}
 	}
 	return explained
 }
 
 func (a *api) partsOf(req limiter.Request) (parts []wire.Part) {
 	for _, sent := range req.Descriptors {
-		for _, e := range sent.Entries {
+		for _, e := range withoutReserved(sent.Entries) {
 			part := wire.Part{Subject: a.subject(req.Domain, []rules.Entry{e}), Key: e.Key, Masked: a.Names.Value(req.Domain, e.Key, e.Value) != e.Value}
 			if !slices.Contains(parts, part) {
 				parts = append(parts, part)
@@ -112,10 +117,15 @@ func (a *api) bansOf(inspections []inspection) []wire.Ban {
 	return bans
 }
 
-// leadingTo returns the entries that lead to an outcome's limit.
+// leadingTo returns the entries that lead to an outcome's limit. An anchor that the limit has
+// used comes last, so that a grant by the bucket's ref knows the window.
 func leadingTo(req limiter.Request, o *limiter.Outcome) []rules.Entry {
 	entries := req.Descriptors[o.Descriptor].Entries
-	return entries[:min(o.Depth, len(entries))]
+	leading := withoutReserved(entries[:min(o.Depth, len(entries))])
+	if i := slices.IndexFunc(entries, isAnchor); i >= 0 && o.Limit.Anchor != 0 {
+		leading = append(leading, entries[i])
+	}
+	return leading
 }
 
 func (a *api) bucketOf(in inspection, o *limiter.Outcome) wire.Bucket {
@@ -127,6 +137,7 @@ func (a *api) bucketOf(in inspection, o *limiter.Outcome) wire.Bucket {
 		Exceeded: o.Exceeded, Banned: o.Banned, Shadow: l.Shadow, Degraded: o.Degraded, Overrides: each(l.Overrides, same),
 		RetryAfterSeconds: o.RetryAfter.Seconds(), FullAfterSeconds: o.FullAfter.Seconds(),
 		Settled: l.Settled, MaxHoldSeconds: l.MaxHold().Seconds(),
+		PlanTerms: planTermsOf(l), RenewsAt: renewalOf(in.Decision, o), Warns: o.Warns,
 	}
 	if countsSlots(l) && o.Remaining >= 0 {
 		b.InUse = new(o.Spent)

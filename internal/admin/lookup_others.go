@@ -27,7 +27,7 @@ func (a *api) inspectOtherRequests(ctx context.Context, asked inspection) (other
 	}
 	known, taken := a.knownClients(ctx, asked.Domain), map[string]bool{}
 	for i, sent := range asked.request.Descriptors {
-		entries := descriptor.Normalize(asked.Domain.Keys, sent.Entries)
+		entries := descriptor.Normalize(asked.Domain.Keys, withoutReserved(sent.Entries))
 		if !slices.ContainsFunc(entries, mayNameClient) {
 			continue
 		}

@@ -34,7 +34,10 @@ func (a *api) newEntry(in wire.NewEntry) (control.Entry, error) {
 	}
 	var entries []rules.Entry
 	if len(named) > 0 {
-		entries = named[0]
+		entries = withoutReserved(named[0])
+	}
+	if len(named) > 0 && len(entries) == 0 {
+		return control.Entry{}, invalid("%s names no client; add the entries that do", rules.AnchorKey)
 	}
 	e, lifetime := control.Entry{ID: newID, Kind: control.Kind(in.Kind), Domain: d.Name}, time.Duration(0)
 	switch e.Kind {

@@ -420,6 +420,11 @@ components:
         settled: {type: boolean, description: what is spent includes the estimates of requests that still run}
         max_hold_seconds: {type: number, description: of a concurrent or a settled limit}
         in_use: {type: integer, description: "the slots of a concurrent limit, if they are known"}
+        anchored: {type: boolean, description: "its windows start at each client's weir.anchor"}
+        warn_at: {type: number, description: the percentage used from which answers warn}
+        unadvertised: {type: boolean, description: headers tell of it only when it refuses}
+        renews_at: {type: string, format: date-time, description: "when an anchored window ends, if that is known"}
+        warns: {type: boolean, description: its warn_at is reached}
     ResetRequest:
       description: A ResetRequest fills a client's buckets.
       type: object
@@ -750,6 +755,7 @@ components:
         blacklist: {type: integer}
         nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         omitted: {type: integer, description: "nodes that the search finds, and that are on other pages"}
+        not_in_bucket: {type: array, items: {type: string}, description: "the keys that choose rules, but name no bucket"}
     Node:
       description: "A Node is one item of `descriptors`, or an item of a list or a tier that a search has found."
       type: object
@@ -779,6 +785,9 @@ components:
         settled: {type: boolean, description: what is spent includes the estimates of requests that still run}
         max_hold_seconds: {type: number, description: of a concurrent or a settled limit}
         holds: {$ref: "#/components/schemas/Holds", description: of the same limits}
+        anchored: {type: boolean, description: "its windows start at each client's weir.anchor"}
+        warn_at: {type: number, description: the percentage used from which answers warn}
+        unadvertised: {type: boolean, description: headers tell of it only when it refuses}
     Holds:
       description: Holds say what has become of a limit's holds. They are never estimates.
       type: object

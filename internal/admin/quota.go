@@ -21,7 +21,7 @@ func (a *api) inspect(ctx context.Context, who wire.Client, limit string) (limit
 	if err != nil {
 		return req, limiter.Decision{}, err
 	}
-	d := a.Limiter.Inspect(ctx, req)
+	d := a.readBuckets(ctx, req)
 	if len(d.Outcomes) == 0 {
 		return req, d, invalid("the client has no bucket (%s); look it up to see why", d.Reason)
 	}
@@ -117,6 +117,7 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 		return wire.Entries{}, err
 	}
 	var grants []control.Entry
+	found := requestObjections(req, d, in.Ref != "")
 	for i, o := range d.Outcomes {
 		// Grants add up, so a bucket that is met twice must get only one.
 		sameBucket := func(other limiter.Outcome) bool { return other.Key == o.Key && other.Limit.Label == o.Limit.Label }
@@ -125,14 +126,15 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 		}
 		e := control.Entry{
 			ID: newID, Kind: control.Grant, Domain: req.Domain, Limit: o.Limit.Label, Period: o.Limit.Period, Extra: in.Tokens,
-			Entries: bucketEntries(d.Domain.Trace(req.Descriptors[o.Descriptor].Entries), o.Limit),
+			Entries: bucketEntries(d.Domain, req.Descriptors[o.Descriptor].Entries, o.Limit),
 		}
 		if countsSlots(o.Limit) {
 			e.Period = 0
 		}
-		if e.Expires, err = expiry(in.TTL, grantLifetime(o)); err != nil {
+		if e.Expires, err = grantExpiry(in.TTL, d, &o); err != nil {
 			return wire.Entries{}, err
 		}
+		found.doubt(o.Descriptor, shortGrantDoubts(&o, in.Tokens)...)
 		// One grant reaches all the limits of a node that share a label and a period.
 		set := a.Limiter.Rules()
 		if !slices.ContainsFunc(grants, func(g control.Entry) bool { return control.TargetOf(set, &g) == control.TargetOf(set, &e) }) {
@@ -150,7 +152,6 @@ func (a *api) grant(ctx context.Context, c call, in wire.GrantRequest) (wire.Ent
 			return wire.Entries{}, invalid("%v", err)
 		}
 	}
-	found := requestObjections(req, d, in.Ref != "")
 	found.doubt(0, a.missedRefusals(ctx, req, d)...)
 	return a.conclude(ctx, c, r, control.Change{Add: grants, Reason: in.Reason}, found, in.Caution)
 }
@@ -169,9 +170,10 @@ func whyNoGrant(l *rules.Limit, named string) string {
 	return ""
 }
 
-// bucketEntries are those that name a limit's bucket. An inserted tier is left
-// out where the bucket does without it, so that a grant outlives a change of tier.
-func bucketEntries(t *rules.Trace, l *rules.Limit) []rules.Entry {
+// bucketEntries are those that name a limit's bucket. An inserted tier and a plan are
+// left out where the bucket does without them, so that a grant outlives a change of either.
+func bucketEntries(d *rules.Domain, sent []rules.Entry, l *rules.Limit) []rules.Entry {
+	t := d.Trace(sent)
 	entries := t.Entries
 	for _, met := range t.Limits {
 		if met.Limit.Position == l.Position && met.Limit.Label == l.Label {
@@ -179,7 +181,11 @@ func bucketEntries(t *rules.Trace, l *rules.Limit) []rules.Entry {
 		}
 	}
 	inserted := rules.Entry{Key: "tier", Value: t.Tier}
-	return where(entries, func(e rules.Entry) bool { return t.Tier == "" || e != inserted || e == entries[len(entries)-1] })
+	entries = where(entries, func(e rules.Entry) bool { return t.Tier == "" || e != inserted || e == entries[len(entries)-1] })
+	if naming := where(entries, func(e rules.Entry) bool { return !d.Keys[e.Key].NotInBucket }); len(naming) > 0 {
+		return naming
+	}
+	return entries // a grant must be for someone
 }
 
 // grantLifetime ends a grant with its window, so that the next one does not get it again.

@@ -42,7 +42,7 @@ type ruleTree struct {
 func (t ruleTree) describe() wire.Domain {
 	d, omittedBefore := t.domain, t.rows.omitted()
 	out := wire.Domain{
-		Name: d.Name, Matching: "exact", TiersFrom: d.Tiers.From, Tiers: tierNames(d),
+		Name: d.Name, Matching: "exact", TiersFrom: d.Tiers.From, Tiers: tierNames(d), NotInBucket: keysNotInBucket(d),
 		Whitelist: len(d.Whitelist), Blacklist: len(d.Blacklist), Nodes: t.nodes(d.Nodes, t.search),
 	}
 	if d.Hierarchical {
@@ -79,7 +79,8 @@ func (t ruleTree) nodes(nodes []*rules.Node, wanted *naming.Search) []wire.Node 
 func (t ruleTree) findsInColumns(n *rules.Node) bool {
 	return t.search.FindsText(n.Position.String()) || n.Unlimited != nil && t.search.FindsText("unlimited") ||
 		slices.ContainsFunc(n.Limits, func(l *rules.Limit) bool {
-			return t.search.FindsText(l.Label, ruletext.Rate(l), l.Algorithm.String(), ruletext.Hold(l)) || l.Shadow && t.search.FindsText("shadow")
+			return t.search.FindsText(l.Label, ruletext.Rate(l), l.Algorithm.String(), ruletext.Hold(l)) ||
+				t.search.FindsText(ruletext.PlanTerms(l)...) || l.Shadow && t.search.FindsText("shadow")
 		})
 }
 
@@ -101,7 +102,7 @@ func (t ruleTree) limit(l *rules.Limit) wire.Limit {
 	out := wire.Limit{
 		Limit: l.Label, Rate: ruletext.Rate(l), Capacity: l.Capacity(), Algorithm: l.Algorithm.String(),
 		Shadow: l.Shadow, Allowed: allowed, Refused: refused, Incomplete: hits.Incomplete,
-		Settled: l.Settled, MaxHoldSeconds: l.MaxHold().Seconds(),
+		Settled: l.Settled, MaxHoldSeconds: l.MaxHold().Seconds(), PlanTerms: planTermsOf(l),
 	}
 	if l.Holds() {
 		c := t.view.HoldsOf(l)

@@ -60,12 +60,12 @@ func (o *Override) check() error {
 }
 
 // specificity ranks the overrides that reach one limit; the highest applies. An
-// entry that names a client counts for more than one that names a tier. Naming
+// entry that names a client counts for more than one that names a tier or a plan. Naming
 // the limit counts least, so it only decides between overrides that otherwise tie.
-func (o *Override) specificity() (rank int) {
+func (o *Override) specificity(keys map[string]KeyOptions) (rank int) {
 	const perClientEntry, perTierEntry, forNamedLimit = 4, 2, 1
 	for _, e := range o.Entries {
-		if e.Key == tierKey {
+		if e.Key == tierKey || keys[e.Key].NotInBucket {
 			rank += perTierEntry
 		} else {
 			rank += perClientEntry

@@ -73,7 +73,7 @@ func (x *overrideIndex) fork() overrideIndex {
 func (x *overrideIndex) isEmpty() bool { return x.byEntry.keys == 0 && x.byLimit.keys == 0 }
 
 func (x *overrideIndex) add(d *Domain, o Override, order int64) {
-	ranked := &rankedOverride{Override: &o, specificity: o.specificity(), order: order}
+	ranked := &rankedOverride{Override: &o, specificity: o.specificity(d.Keys), order: order}
 	if len(o.Entries) == 0 {
 		x.byLimit.add(o.Limit, ranked)
 		return

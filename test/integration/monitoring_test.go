@@ -81,6 +81,7 @@ func TestMonitoredMetricsAreExported(t *testing.T) {
 		"--rules", ruleFile(t, perKey(`
       - {rate: 2/day, penalty: {after: 2, within: 1m, ban: 1m, max_ban: 1h}}
       - {concurrent: 3}
+      - {rate: 9/year, algorithm: fixed_window, align: anchor, warn_at: 1%}
       - {rate: 1/hour, shadow_mode: true}`)),
 	}})
 	client := testenv.RateLimitClient(t, weir.GRPCAddr)

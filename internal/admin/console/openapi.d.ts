@@ -78,6 +78,7 @@ export interface Bans {
 }
 export interface Bucket {
   algorithm: string;
+  anchored?: boolean;
   banned: boolean;
   binding: boolean;
   capacity: number;
@@ -96,9 +97,13 @@ export interface Bucket {
   rate: string;
   ref: string;
   remaining: number;
+  renews_at?: string;
   retry_after_seconds: number;
   settled?: boolean;
   shadow: boolean;
+  unadvertised?: boolean;
+  warn_at?: number;
+  warns?: boolean;
 }
 export interface Change {
   clients?: Subject[];
@@ -129,6 +134,7 @@ export interface Domain {
   matching: string;
   name: string;
   nodes: Node[];
+  not_in_bucket?: string[];
   omitted: number;
   tiers: string[];
   tiers_from: string;
@@ -290,6 +296,7 @@ export interface LeftOut {
 export interface Limit {
   algorithm: string;
   allowed: number;
+  anchored?: boolean;
   capacity: number;
   holds?: Holds;
   incomplete?: boolean;
@@ -299,6 +306,8 @@ export interface Limit {
   refused: number;
   settled?: boolean;
   shadow: boolean;
+  unadvertised?: boolean;
+  warn_at?: number;
 }
 export interface Lookup {
   allowed: boolean;

@@ -89,6 +89,10 @@ type Bucket struct {
 	Settled        bool    `json:"settled,omitempty"`          // what is spent includes the estimates of requests that still run
 	MaxHoldSeconds float64 `json:"max_hold_seconds,omitempty"` // of a concurrent or a settled limit
 	InUse          *int64  `json:"in_use,omitempty"`           // the slots of a concurrent limit, if they are known
+
+	PlanTerms
+	RenewsAt time.Time `json:"renews_at,omitzero"` // when an anchored window ends, if that is known
+	Warns    bool      `json:"warns,omitempty"`    // its warn_at is reached
 }
 
 // A ResetRequest fills a client's buckets.

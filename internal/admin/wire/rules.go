@@ -17,14 +17,15 @@ type Rules struct {
 
 // A Domain is one domain's rules. Its lists and tiers count the files' items only.
 type Domain struct {
-	Name      string   `json:"name"`
-	Matching  string   `json:"matching"`
-	TiersFrom string   `json:"tiers_from"` // empty without tiers
-	Tiers     []string `json:"tiers"`
-	Whitelist int      `json:"whitelist"`
-	Blacklist int      `json:"blacklist"`
-	Nodes     []Node   `json:"nodes"`
-	Omitted   int      `json:"omitted"` // nodes that the search finds, and that are on other pages
+	Name        string   `json:"name"`
+	Matching    string   `json:"matching"`
+	TiersFrom   string   `json:"tiers_from"` // empty without tiers
+	Tiers       []string `json:"tiers"`
+	Whitelist   int      `json:"whitelist"`
+	Blacklist   int      `json:"blacklist"`
+	Nodes       []Node   `json:"nodes"`
+	NotInBucket []string `json:"not_in_bucket,omitempty"` // the keys that choose rules, but name no bucket
+	Omitted     int      `json:"omitted"`                 // nodes that the search finds, and that are on other pages
 }
 
 // A Node is one item of `descriptors`, or an item of a list or a tier that a search has found.
@@ -54,6 +55,14 @@ type Limit struct {
 	Settled        bool    `json:"settled,omitempty"`          // what is spent includes the estimates of requests that still run
 	MaxHoldSeconds float64 `json:"max_hold_seconds,omitempty"` // of a concurrent or a settled limit
 	Holds          *Holds  `json:"holds,omitempty"`            // of the same limits
+	PlanTerms
+}
+
+// PlanTerms are a limit's settings for paid plans.
+type PlanTerms struct {
+	Anchored     bool    `json:"anchored,omitempty"`     // its windows start at each client's weir.anchor
+	WarnAt       float64 `json:"warn_at,omitempty"`      // the percentage used from which answers warn
+	Unadvertised bool    `json:"unadvertised,omitempty"` // headers tell of it only when it refuses
 }
 
 // Holds say what has become of a limit's holds. They are never estimates.

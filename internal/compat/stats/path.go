@@ -39,6 +39,9 @@ func appendRulePath(path []byte, leaf *rules.Node, entries []rules.Entry) []byte
 	}
 	for i := len(nodes) - 1; i >= 0; i-- {
 		n := nodes[i]
+		for len(entries) > 0 && rules.IsReserved(entries[0].Key) {
+			entries = entries[1:]
+		}
 		inserted := len(entries) == 0 || len(entries) <= i && n.Key == tierKey
 		switch {
 		case !inserted && !n.ShareThreshold && (leaf.DetailedMetric || n.ValueToMetric):

@@ -29,6 +29,7 @@ func merge(reports []report, now time.Time) View {
 			return r.Refusals
 		}),
 	}
+	renameRefused(reports)
 	clients := func(pick func(*report) ([]keyed, bool), rank func(*Client) float64) (_ []Client, truncated bool) {
 		var all []keyed
 		for i := range reports {

@@ -67,6 +67,34 @@ func TestSpendersAreRankedByAllowedWithOneRowEach(t *testing.T) {
 	}
 }
 
+func TestAClientKeepsItsRowsWhenItsPlanChanges(t *testing.T) {
+	f := newFleet(t)
+	f.load(`
+domain: api
+keys: {plan: {in_bucket: false}}
+descriptors:
+  - {key: plan, value: free, descriptors: [{key: user, rate_limit: {name: quota, rate: 2/day}}]}
+  - {key: plan, value: pro, descriptors: [{key: user, rate_limit: {name: quota, rate: 20/day}}]}
+`)
+	a, b := f.replica("a"), f.replica("b")
+	f.send(a, 1, "weir.anchor=2026-01-05, plan=free, user=ann")
+	f.send(b, 3, "plan=free, user=ann")
+	for range 2 { // within a minute's tallies, and across two
+		f.now = f.now.Add(40 * time.Second)
+		f.send(a, 2, "weir.anchor=2026-02-07, plan=pro, user=ann")
+		f.publish(b)
+		a.View(t.Context())
+	}
+	f.now = f.now.Add(10 * time.Second)
+	f.publish(b)
+	v := a.View(t.Context())
+	for name, rows := range map[string][]Client{"spenders": v.Spenders, "consumers": v.Consumers, "refused": v.Refused, "closest": v.Closest} {
+		if len(rows) != 1 || !strings.HasPrefix(rows[0].Descriptor, "plan=pro, user=") || rows[0].Counts != (Counts{Requests: 8, Refused: 2}) {
+			t.Errorf("the %s are %+v", name, rows)
+		}
+	}
+}
+
 func TestAnOlderReleaseCountsAmongSpendersAndHits(t *testing.T) {
 	f := newFleet(t)
 	nodes := f.load(nestedRules)

@@ -57,6 +57,7 @@ type report struct {
 type keyed struct {
 	Key string
 	Client
+	HasPlan bool `json:",omitempty"` // an entry has `in_bucket: false`, so the name and the ref may change while the key stays
 }
 
 func byRequests(c *Client) float64    { return float64(c.Requests) }
@@ -112,7 +113,7 @@ func topRows(rows map[store.Key]*row, rank func(*Client) float64, subjectOf func
 			c.Capacity = r.limit.Capacity()
 			c.Remaining = r.remaining
 		}
-		top = append(top, keyed{hex.EncodeToString(key[:]), c})
+		top = append(top, keyed{hex.EncodeToString(key[:]), c, r.hasPlan()})
 	}
 	return top, len(keys) > maxRows && ranks[keys[maxRows]] > 0
 }

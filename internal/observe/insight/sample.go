@@ -195,9 +195,13 @@ func findEntry(req *limiter.Request, d *limiter.Decision, key string) []rules.En
 
 // copyEntries adds entries to the batch's text. At the first that would take them
 // past maxEntriesBytes, it keeps only the start of its key and value, and stops.
+// It leaves out the anchor, which names no client.
 func (b *batch) copyEntries(entries []rules.Entry) span {
 	s := span{from: len(b.text)}
 	for _, e := range entries {
+		if rules.IsReserved(e.Key) {
+			continue
+		}
 		room := maxEntriesBytes - (len(b.text) - s.from)
 		s.cut = len(e.Key)+len(e.Value) > room
 		if s.cut {

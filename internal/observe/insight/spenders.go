@@ -67,7 +67,7 @@ func (m *minute) addSpenders(b *batch, s *sample, hits []hit) {
 	}
 	counts := s.counts(s.refused)
 	for _, sp := range distinct {
-		r := m.spenders.add(b.keyOf(s, sp.text), counts.allowed())
+		r := m.spenders.add(b.keyOf(s, sp.text, false), counts.allowed())
 		// A request to another endpoint does not make the client's spent bucket any emptier.
 		fullest := r.fill
 		fullest.keepFuller(sp.state, s.at)
@@ -89,7 +89,9 @@ func spendersOf(r *report) []keyed {
 		rows = spendersOfOlderRelease(r.Consumers)
 	}
 	for i, row := range rows {
-		rows[i].Key = cmp.Or(row.Ref, row.Key) // only the ref is the same in both releases
+		if !row.HasPlan { // the older release cannot load such rules
+			rows[i].Key = cmp.Or(row.Ref, row.Key) // only the ref is the same in both releases
+		}
 	}
 	return rows
 }

@@ -171,7 +171,7 @@ func (t *tallies) add(b *batch, now time.Time) {
 		s := &b.samples[i]
 		m.sampled = m.sampled || s.weight > 1
 		if s.tenant.to > s.tenant.from {
-			key := b.keyOf(s, s.tenant)
+			key := b.keyOf(s, s.tenant, true)
 			tenant := m.tenants.add(key, s.weight)
 			tenant.note(b, s, s.tenant, s.counts(s.refused), fill{at: s.at})
 		}
@@ -186,7 +186,7 @@ func (t *tallies) add(b *batch, now time.Time) {
 // addHit adds one hit of a sample to each tally that it belongs in.
 func (t *tallies) addHit(m *minute, b *batch, s *sample, h hit, now time.Time) {
 	if h.limit == nil {
-		h.key = b.keyOf(s, h.entries)
+		h.key = b.keyOf(s, h.entries, true)
 	}
 	state := h.fill(s)
 	note := func(r *row, counts Counts) { r.note(b, s, h.entries, counts, state) }
@@ -245,9 +245,10 @@ func (t *tallies) keepRefusal(b *batch, s *sample, h hit) {
 	t.refusals = append(t.refusals[excess:], r)
 }
 
-// note adds a sample to the row. If the row is new, it also records whose it is.
+// note adds a sample to the row. If the row is new, or its client has another plan now, it also records whose it is.
 func (r *row) note(b *batch, s *sample, entries span, counts Counts, state fill) {
-	if r.entries == "" {
+	isRenamed := r.entries != string(b.text[entries.from:entries.to]) && !s.at.Before(r.at) && r.mayChangePlan()
+	if r.entries == "" || isRenamed {
 		r.who = b.who(s, entries)
 	}
 	r.absorb(counts, state)
@@ -276,10 +277,13 @@ func (b *batch) who(s *sample, entries span) who {
 
 // keyOf makes up a key for a tenant, a spender or a blacklisted descriptor. They need one for
 // their rows, and have no bucket to take it from.
-func (b *batch) keyOf(s *sample, entries span) store.Key {
+func (b *batch) keyOf(s *sample, entries span, withPlan bool) store.Key {
 	var space [256]byte
 	text := packed.AppendWord(space[:0], s.domain.Name)
 	for _, e := range packed.Entries(b.text[entries.from:entries.to]) {
+		if !withPlan && s.domain.Keys[e.Key].NotInBucket {
+			continue
+		}
 		text = packed.AppendWord(text, e.Key)
 		text = packed.AppendWord(text, s.domain.Keys[e.Key].Normalize(e.Value))
 	}
@@ -293,6 +297,9 @@ func (t *tallies) sum(pick func(*minute) *sketch) map[store.Key]*row {
 	for _, m := range t.minutes {
 		for key, r := range pick(m).rows {
 			if sum := total[key]; sum != nil {
+				if r.mayChangePlan() {
+					sum.who = r.who
+				}
 				sum.add(r.Counts)
 				sum.keepFuller(r.fill, r.at)
 			} else {

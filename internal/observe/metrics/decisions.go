@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
@@ -23,12 +24,14 @@ type Decisions struct {
 	shed             prometheus.Counter
 	ignoredOverrides prometheus.Counter
 	holds            holdCounters
+	plans            planCounters
 }
 
 func newDecisions(registry prometheus.Registerer) *Decisions {
 	factory := promauto.With(registry)
 	return &Decisions{
 		holds: newHoldCounters(factory),
+		plans: newPlanCounters(factory),
 		requests: newRuleCounters(factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "rate_limit_requests_total",
 			Help: "Requests decided, by the limit that mattered most and the reason for the verdict.",
@@ -58,7 +61,7 @@ func newDecisions(registry prometheus.Registerer) *Decisions {
 }
 
 // Observe counts one decision.
-func (m *Decisions) Observe(_ *limiter.Request, d *limiter.Decision, took time.Duration) {
+func (m *Decisions) Observe(req *limiter.Request, d *limiter.Decision, took time.Duration) {
 	labels := ruleLabels{domain: unknownDomain, result: d.Reason.String()}
 	if d.Domain != nil {
 		labels.domain = d.Domain.Name
@@ -69,11 +72,15 @@ func (m *Decisions) Observe(_ *limiter.Request, d *limiter.Decision, took time.D
 	if !d.Report {
 		m.duration.Observe(took.Seconds())
 		m.requests.get(labels).Inc()
+		m.plans.countWarning(labels.domain, d)
 	}
 
 	for i := range d.Outcomes {
 		o := &d.Outcomes[i]
 		m.holds.countEvents(labels.domain, o)
+		if o.Limit.Align == bucket.Anchored && !d.Statuses[o.Descriptor].Report {
+			m.plans.countAnchor(labels.domain, o.Limit, req.Descriptors[o.Descriptor].Entries)
+		}
 		if o.Exceeded && o.Limit.Shadow {
 			m.shadowRefusals.get(ruleLabels{domain: labels.domain, rule: o.Limit.Label}).Inc()
 		}

@@ -25,6 +25,14 @@ func TestRuleKeysReachEveryLimitThatCounts(t *testing.T) {
 	}
 }
 
+func TestEveryStyleOfHeadersCanBeChosen(t *testing.T) {
+	for _, style := range []string{"x-ratelimit", "ietf", "both-12", "github"} {
+		if err := (RuleKeys{Headers: style}).Check(); err != nil {
+			t.Errorf("%s: %v", style, err)
+		}
+	}
+}
+
 func TestAWrongRuleKeyNamesTheRightOnes(t *testing.T) {
 	for keys, want := range map[RuleKeys]string{{Charge: "alway"}: "always", {Headers: "non"}: "none"} {
 		if err := keys.Check(); err == nil || !strings.Contains(err.Error(), want) {

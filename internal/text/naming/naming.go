@@ -9,6 +9,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+	"strings"
+	"time"
 
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
 	"github.com/weir-ratelimit/weir/internal/text/mask"
@@ -104,10 +106,15 @@ func visiblePart(options rules.KeyOptions, key, value string) string {
 	switch {
 	case options.Secret:
 		return mask.Secret(value)
-	case options.NotSecret:
+	case options.NotSecret, key == rules.AnchorKey && looksLikeTime(value):
 		return mask.Short(value, longestValue)
 	}
 	return mask.ForOperators(key, value)
+}
+
+// looksLikeTime keeps an anchor masked if Envoy has been wired to send something else as one.
+func looksLikeTime(value string) bool {
+	return len(value) <= len(time.RFC3339Nano) && strings.Trim(value, "0123456789-+:.TZ") == ""
 }
 
 // A fingerprint tells masked values apart. It is keyed with the secret, so that nobody can

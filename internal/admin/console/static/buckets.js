@@ -6,7 +6,7 @@ import { lift } from "./bans.js";
 import { clientLink } from "./clients.js";
 import { h } from "./dom.js";
 import { add } from "./entries.js";
-import { count, duration, plural } from "./format.js";
+import { count, dateAndClock, duration, plural } from "./format.js";
 import { input } from "./forms.js";
 import { countsSlots, limitTerms } from "./holds.js";
 import { badge, row, table, twoLines, usage } from "./parts.js";
@@ -39,12 +39,15 @@ function state(bucket) {
   const tone = shadow ? "warn" : "bad";
   const badges = row(
     exceeded || banned ? badge(banned ? "banned" : "exceeded", tone) : badge("has room", "good"),
+    bucket.warns && !exceeded && badge("warns", "warn"),
     debt > 0 && badge("in debt", tone),
     shadow && badge("shadow"),
     degraded && badge("read without the store", "warn"),
     overrides.length > 0 && badge("overridden", "accent"),
   );
   if (retry < 0) return twoLines(badges, "Waiting does not help");
+  if (bucket.anchored && !banned)
+    return twoLines(badges, bucket.renews_at ? `Renews ${dateAndClock(bucket.renews_at)}` : "Renewal unknown");
   if (bucket.in_use !== undefined && !banned) return twoLines(badges, exceeded && "Until a request ends");
   return twoLines(
     badges,
@@ -102,7 +105,9 @@ function grant(bucket) {
     verb: "Grant",
     fields: [
       input(label, "tokens", { type: "number", min: "1", value: `${capacity}`, required: true }),
-      input("Expires after", "ttl", {}, `Such as 90m or 7d. If empty, ${lifetime}.`),
+      bucket.anchored && !bucket.renews_at
+        ? input("Expires after", "ttl", { required: true }, "Such as 90m or 7d. The end of the window is unknown.")
+        : input("Expires after", "ttl", {}, `Such as 90m or 7d. If empty, ${lifetime}.`),
     ],
   };
   propose(

@@ -15,7 +15,7 @@ export function explanationTable({ descriptors, why }) {
 }
 
 /** @param {ExplainedDescriptor} descriptor @returns {[step: string, result: string, position?: string][]} */
-function steps({ sent, seen, list, tier, nodes, limits, cost, why, nearest, hints }) {
+function steps({ sent, seen, list, tier, nodes, limits, cost, why, nearest, hints, not_in_bucket }) {
   /** @type {ReturnType<typeof steps>} */
   const found = [["Sent", sent]];
   if (list) found.push(["List", list.name, list.position]);
@@ -24,6 +24,7 @@ function steps({ sent, seen, list, tier, nodes, limits, cost, why, nearest, hint
   if (hints) found.push(["Hint", hints.join(". ")]);
   for (const node of nodes) found.push([`Depth ${node.depth}`, `${node.name}: ${node.outcome}`, node.position]);
   for (const limit of limits) found.push(["Limit", `${limit.name}, by ${words(limit.algorithm)}`, limit.position]);
+  if (not_in_bucket) found.push(["Names no bucket", not_in_bucket.join(", ")]);
   if (cost > 1) found.push(["Cost", `${count(cost)} times the request's`]);
   if (why) found.push(["No limit", why]);
   if (nearest) found.push(["Nearest rule", nearest.name, nearest.position]);

@@ -9,8 +9,10 @@ import { badge, muted, notice, row, twoLines } from "./parts.js";
 export const countsSlots = (limit) => limit.algorithm === "concurrent";
 
 /** What goes beside a limit's rate. @param {Bucket | Limit} limit */
-export function limitTerms({ algorithm, settled, max_hold_seconds: maxHold }) {
-  return [words(algorithm), settled && "settled", maxHold && `max hold ${duration(maxHold)}`].filter(Boolean).join(", ");
+export function limitTerms({ algorithm, settled, max_hold_seconds: maxHold, anchored, warn_at: warnAt, unadvertised }) {
+  const holds = [settled && "settled", maxHold && `max hold ${duration(maxHold)}`];
+  const plans = [anchored && "from the anchor", warnAt && `warns at ${warnAt}%`, unadvertised && "not advertised"];
+  return [words(algorithm), ...holds, ...plans].filter(Boolean).join(", ");
 }
 
 /** @param {Limit} limit */

@@ -60,11 +60,12 @@ function flatten(nodes, depth) {
 }
 
 /** @param {Domain} domain @param {Rules} rules */
-function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, nodes }, rules) {
+function domainCard({ name, matching, tiers, tiers_from, whitelist, blacklist, not_in_bucket = [], nodes }, rules) {
   const lines = flatten(nodes, 0);
   const most = lines.reduce((peak, { limit }) => Math.max(peak, limit?.allowed ?? 0), 1);
   const tools = [
     badge(`${matching} matching`),
+    ...not_in_bucket.map((key) => badge(`${key} names no bucket`)),
     badge(`${count(whitelist)} whitelisted in the files`),
     badge(`${count(blacklist)} blacklisted in the files`),
   ];
