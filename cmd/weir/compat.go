@@ -23,7 +23,9 @@ ways of counting, answers and metrics. The binary does this by itself when it
 is started under the name ratelimit.
 
 The WEIR_ variables of "weir serve" work too, and win where they are set.
-Arguments have no effect, as on envoyproxy/ratelimit. The log names them.`,
+Arguments have no effect, as on envoyproxy/ratelimit. The log names them.
+
+To go on to "weir serve" and keep the counters, give it --compat-counting.`,
 		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && args[0] == endOfFlags {

@@ -35,7 +35,7 @@ func newRootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Run:", newServeCommand(), newCompatCommand(), newAskCommand())
+	group("Run:", newServeCommand(), newCompatCommand(), newImportCommand(), newAskCommand())
 	group("Write rules:", newInitCommand(), newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
 	group("Help or stop a client:", newInspectCommand(), newRevealCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
 		newWhitelistCommand(), newBlacklistCommand(), newTierCommand(), newExportCommand(), newBansCommand(), newLiftCommand())

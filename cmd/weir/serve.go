@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weir-ratelimit/weir/internal/observe/tracing"
 	"github.com/weir-ratelimit/weir/internal/server"
@@ -24,18 +25,29 @@ The rules are reloaded when they change, and on SIGHUP. SIGTERM fails the
 health checks, keeps serving for --drain, lets running calls finish, then exits.
 SIGINT or a second signal skips the drain.
 
+After "weir compat", add --compat-counting, or every quota starts afresh.
+
 Every flag is also an environment variable: --redis-timeout is
 WEIR_REDIS_TIMEOUT. A flag wins over its variable.`,
 		Args: cobra.NoArgs,
 	}
 	o := addServeFlags(cmd.Flags())
+	var compatCounting bool
+	addGroup(cmd.Flags(), "Coming from drop-in mode", func(flags *pflag.FlagSet) {
+		flags.BoolVar(&compatCounting, "compat-counting", false, "count as drop-in mode does, and so keep its counters; without this, quotas start afresh")
+	})
 	cmd.SetUsageFunc(printGroupedUsage)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg := o.cfg
 		cfg.Tracing = tracing.FromEnvironment(os.Environ())
 		cfg.Log = o.logging.logger()
 		if on, _ := strconv.ParseBool(os.Getenv("WEIR_COMPAT")); on {
-			cfg.Log.Warn("WEIR_COMPAT is for check, diff, explain and test, and has no effect here; drop-in mode is `weir compat`")
+			cfg.Log.Warn("WEIR_COMPAT is for check, diff, explain, import and test, and has no effect here; drop-in mode is `weir compat`")
+		}
+		if !compatCounting {
+			warnOfFreshCounters(cmd.Flags(), &cfg)
+		} else if err := countAsDropIn(cmd.Flags(), &cfg); err != nil {
+			return err
 		}
 		return serve(cmd.Context(), cfg, o.drain)
 	}

@@ -49,3 +49,8 @@ func (n *namer) name(domain *rules.Domain, m *rules.Match, met rules.Met) (key s
 	hash.Write(n.text)
 	return key, hash.Sum32()
 }
+
+// NameBucket names a bucket as the engine would, for those that charge one without a request.
+func NameBucket(domain *rules.Domain, m *rules.Match, met rules.Met) (key store.Key, group uint32) {
+	return new(namer).name(domain, m, met)
+}

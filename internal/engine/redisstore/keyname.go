@@ -20,14 +20,18 @@ func (s *Store) appendKeyName(dst []byte, b *store.Bucket) []byte {
 	return base64.RawURLEncoding.AppendEncode(dst, b.Key[:])
 }
 
-// appendHoldsKeyName appends the name of the key that has the holds of b's estimates, which is a stored
-// format too. It must lie beside b's own key. Off a Cluster that key has no hash tag, but a proxy
-// may hash it all the same, so its whole name is the tag.
+// appendHoldsKeyName appends the name of the key that has the holds of b's estimates.
 func (s *Store) appendHoldsKeyName(dst []byte, b *store.Bucket) []byte {
+	return s.appendNeighbourName(dst, b, 'h')
+}
+
+// appendNeighbourName appends the name of a key that must lie beside b's own, which is a stored
+// format too. Off a Cluster b's key has no hash tag, but a proxy may hash it all the same, so its whole name is the tag.
+func (s *Store) appendNeighbourName(dst []byte, b *store.Bucket, letter byte) []byte {
 	if s.cluster {
-		return append(s.appendKeyName(dst, b), ":h"...)
+		return append(s.appendKeyName(dst, b), ':', letter)
 	}
-	dst = append(append(dst, s.redis.KeyPrefix()...), "h{"...)
+	dst = append(append(dst, s.redis.KeyPrefix()...), letter, '{')
 	return append(s.appendKeyName(dst, b), '}')
 }
 
