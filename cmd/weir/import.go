@@ -95,8 +95,8 @@ func (f *importFlags) run(cmd *cobra.Command) error {
 	}
 	defer job.To.Close()
 
-	progress := newImportProgress(cmd.ErrOrStderr())
-	job.Progress = progress.show
+	progress := newProgress(cmd.ErrOrStderr())
+	job.Progress = func(counters int64) { progress.show(fmt.Sprint("Counters read so far: ", counters)) }
 	report, err := job.Run(cmd.Context())
 	progress.clear()
 	if err == nil || report.Read > 0 {

@@ -1,11 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"io"
-	"os"
-	"time"
-
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
 	"github.com/weir-ratelimit/weir/internal/tools/importer"
 )
@@ -56,6 +51,9 @@ func (f *importFlags) describe(job importer.Import, report *importer.Report) *te
 			page.Linef("If Weir runs in drop-in mode, it does not read these buckets: add --compat.")
 		}
 	}
+	if report.Nested > 0 {
+		page.Linef("For %d of the counters, a nested rule's key in the name was read as that key, not as part of a long value.", report.Nested)
+	}
 	for fate, examples := range report.Examples {
 		if len(examples) > 0 {
 			listSkipped(page, importer.Fate(fate), examples, report.Counters[fate])
@@ -75,27 +73,3 @@ func listSkipped(page *terminal.Page, fate importer.Fate, examples []importer.Ex
 		page.Linef("  and %d more", more)
 	}
 }
-
-// An importProgress rewrites one line of a terminal. Elsewhere it writes nothing, to keep logs clean.
-type importProgress struct {
-	terminal io.Writer
-	shown    time.Time
-}
-
-func newImportProgress(w io.Writer) *importProgress {
-	if file, ok := w.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			return &importProgress{terminal: w}
-		}
-	}
-	return &importProgress{terminal: io.Discard}
-}
-
-func (p *importProgress) show(counters int64) {
-	if time.Since(p.shown) >= 200*time.Millisecond {
-		p.shown = time.Now()
-		fmt.Fprintf(p.terminal, "\rCounters read so far: %d", counters)
-	}
-}
-
-func (p *importProgress) clear() { fmt.Fprint(p.terminal, "\r\x1b[K") }

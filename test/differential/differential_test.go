@@ -34,11 +34,22 @@ type tally struct {
 	excluded          map[string]int
 }
 
-func TestAnswersMatchThePeers(t *testing.T) {
-	peer, weir := os.Getenv("PEER"), *subject
-	if peer == "" {
+func peerBinary(t *testing.T) string {
+	if os.Getenv("PEER") == "" {
 		t.Skip("PEER names no binary")
 	}
+	return os.Getenv("PEER")
+}
+
+// leaveTimeInTheHour is needed because neither service takes a clock, and a window must not end between their answers.
+func leaveTimeInTheHour() {
+	if left := time.Until(time.Now().Truncate(time.Hour).Add(time.Hour)); left < 30*time.Second {
+		time.Sleep(left)
+	}
+}
+
+func TestAnswersMatchThePeers(t *testing.T) {
+	peer, weir := peerBinary(t), *subject
 	if weir == "" {
 		weir = testenv.WeirBinary(t)
 	}
@@ -46,9 +57,7 @@ func TestAnswersMatchThePeers(t *testing.T) {
 	total := tally{excluded: map[string]int{}}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			if left := time.Until(time.Now().Truncate(time.Hour).Add(time.Hour)); left < 30*time.Second {
-				time.Sleep(left) // neither service takes a clock, and a window must not end between their answers
-			}
+			leaveTimeInTheHour()
 			d := dice{rand.New(rand.NewPCG(seed, 0))}
 			w := d.world()
 			env := w.install(t)
@@ -109,11 +118,7 @@ func (total *tally) withheld(c call) bool {
 
 // install writes the rule files, and returns the variables that both services get.
 func (w world) install(t *testing.T) []string {
-	root := t.TempDir()
-	dir := filepath.Join(root, "ratelimit", "config")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	root, dir := runtimeFolders(t)
 	for _, file := range w.files {
 		text, err := yaml.Marshal(file)
 		if err != nil {
@@ -124,16 +129,30 @@ func (w world) install(t *testing.T) []string {
 			t.Logf("\n%s", text)
 		}
 	}
-	env := []string{
+	env := variables(root)
+	for name, on := range w.settings {
+		env = append(env, fmt.Sprint(name, "=", on))
+	}
+	return env
+}
+
+func runtimeFolders(t *testing.T) (root, rules string) {
+	root = t.TempDir()
+	rules = filepath.Join(root, "ratelimit", "config")
+	if err := os.MkdirAll(rules, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return root, rules
+}
+
+// variables have a service read the rules in root/ratelimit/config.
+func variables(root string) []string {
+	return []string{
 		"RUNTIME_ROOT=" + root, "RUNTIME_SUBDIRECTORY=ratelimit", "RUNTIME_WATCH_ROOT=false",
 		"HOST=127.0.0.1", "GRPC_HOST=127.0.0.1", "DEBUG_HOST=127.0.0.1",
 		"USE_STATSD=false", "DISABLE_STATS=true", "REDIS_SOCKET_TYPE=tcp",
 		"WEIR_REDIS_TIMEOUT=30s", // a busy machine must not look like an outage
 	}
-	for name, on := range w.settings {
-		env = append(env, fmt.Sprint(name, "=", on))
-	}
-	return env
 }
 
 // start runs a binary under the name ratelimit, on an emptied Redis, with no variables but the test's.

@@ -21,6 +21,8 @@ func examples() []example {
 		{page: "docs/installing.md", starts: "$ weir init", test: "TestInitOnTheInstallingPage"},
 		{page: "docs/kubernetes.md", starts: "helm install", test: "TestDocumentedInstallsRender"}, // as helm template
 		{page: "docs/library.md", starts: "go mod edit -replace", test: "TestASeparateModuleLimitsWithTheLibrary"},
+		{page: "docs/migrating.md", starts: "weir import", test: "TestPageOnMigrating"},
+		{page: "docs/migrating.md", starts: "weir serve", test: "TestPageOnMigrating"},
 		{page: "docs/observability.md", starts: "OTEL_", test: "TestPageOnTracing"},
 		{page: "docs/observability.md", starts: "promtool", test: "TestPageOnAlerts"},
 		{page: "docs/on-call.md", starts: "$ ", test: "TestPageOnCall"},

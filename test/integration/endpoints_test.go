@@ -54,8 +54,14 @@ func expectExact(t *testing.T, replicas ...string) {
 // runWeir runs a command to its end, and returns its output and its exit code.
 func runWeir(t *testing.T, args ...string) (string, int) {
 	t.Helper()
+	return runWeirWith(t, nil, args...)
+}
+
+// runWeirWith is runWeir with further NAME=value pairs.
+func runWeirWith(t *testing.T, env []string, args ...string) (string, int) {
+	t.Helper()
 	cmd := exec.Command(testenv.WeirBinary(t), args...)
-	cmd.Env = testenv.Environ("GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(testenv.Environ(env...), "GORACE=atexit_sleep_ms=0")
 	output, _ := cmd.CombinedOutput() // the exit code says more than the error
 	return string(output), cmd.ProcessState.ExitCode()
 }

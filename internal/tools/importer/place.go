@@ -17,6 +17,7 @@ type placement struct {
 	fate      Fate
 	tallies   []*redisstore.Tally // one for each bucket to charge
 	unaligned bool                // some bucket does not count in the counter's window
+	nested    bool                // as in its reading
 	readings  []reading           // name a skipped counter in the report
 }
 
@@ -25,6 +26,7 @@ type reading struct {
 	domain  *rules.Domain
 	entries []rules.Entry
 	match   *rules.Match
+	nested  bool // it has won over a reading with fewer entries and longer values
 }
 
 // A placer finds the buckets of counters.
@@ -109,12 +111,17 @@ func keepKnown(domain *rules.Domain, descriptors [][]rules.Entry) []reading {
 			return m.GivenDepth(met) < len(entries) || met.Limit.Algorithm == bucket.Concurrent
 		})
 		if len(m.Limits) > 0 || m.Listing != rules.Unlisted {
-			known = append(known, reading{domain, entries, m})
+			known = append(known, reading{domain: domain, entries: entries, match: m})
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(known), func(coarse reading) bool {
-		return slices.ContainsFunc(known, func(fine reading) bool { return swallows(coarse.entries, fine.entries) })
-	})
+	var finest []reading
+	for _, r := range known {
+		if !slices.ContainsFunc(known, func(fine reading) bool { return swallows(r.entries, fine.entries) }) {
+			r.nested = slices.ContainsFunc(known, func(coarse reading) bool { return swallows(coarse.entries, r.entries) })
+			finest = append(finest, r)
+		}
+	}
+	return finest
 }
 
 // place returns a tally for each of the reading's limits whose period fits the counter's window.
@@ -122,7 +129,7 @@ func (r reading) place(c counter, start, now time.Time) placement {
 	if r.match.Listing != rules.Unlisted {
 		return placement{fate: Listed}
 	}
-	result := placement{fate: OtherUnit}
+	result := placement{fate: OtherUnit, nested: r.nested}
 	for _, met := range r.match.Limits {
 		end, open := openUntil(&met.Limit.Limit, start, now)
 		switch {

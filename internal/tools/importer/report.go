@@ -36,6 +36,7 @@ type Report struct {
 	Examples  [fates][]Example // of the skips
 	Tokens    float64          // charged in all; a float, since hits near the largest integer must not overflow it
 	Unaligned int64            // the charged counters that went to a bucket with other windows than their own, or with none
+	Nested    int64            // the charged counters that a rule and its child could both explain, and that went to the child
 }
 
 // An Example is a skipped counter.
@@ -72,6 +73,9 @@ func (r *Report) add(c counter, p placement, placer *placer) {
 	r.Tokens += tokens
 	if tokens > 0 && p.unaligned {
 		r.Unaligned++
+	}
+	if tokens > 0 && p.nested {
+		r.Nested++
 	}
 	if fate.IsSkip() && len(r.Examples[fate]) < maxExamples {
 		r.Examples[fate] = append(r.Examples[fate], Example{placer.maskedName(c, p.readings), c.hits})

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// A progress rewrites one line of a terminal. Elsewhere, as in a Job's log, it adds a line now and then.
+type progress struct {
+	out        io.Writer
+	isTerminal bool
+	shown      time.Time
+}
+
+func newProgress(out io.Writer) *progress {
+	file, isFile := out.(*os.File)
+	return &progress{out: out, isTerminal: isFile && term.IsTerminal(int(file.Fd()))}
+}
+
+// show may be called as often as is handy.
+func (p *progress) show(text string) {
+	format, interval := "%s\n", 5*time.Second
+	if p.isTerminal {
+		format, interval = "\r%s\x1b[K", 200*time.Millisecond
+	}
+	if time.Since(p.shown) >= interval {
+		p.shown = time.Now()
+		fmt.Fprintf(p.out, format, text)
+	}
+}
+
+func (p *progress) clear() {
+	if p.isTerminal {
+		fmt.Fprint(p.out, "\r\x1b[K")
+	}
+}
