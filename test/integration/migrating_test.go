@@ -65,7 +65,7 @@ func TestPageOnMigrating(t *testing.T) {
 }
 
 func TestImportChargesEveryAlgorithmOnEveryKindOfRedis(t *testing.T) {
-	old, algorithms := testenv.StartRedis(t), []string{"token_bucket", "fixed_window", "sliding_window", "sliding_log"}
+	old, algorithms := testenv.StartRedis(t), []string{"token_bucket", "fixed_window", "sliding_window_counter", "sliding_window_log"}
 	text := "domain: api\ndescriptors:\n"
 	for _, name := range algorithms {
 		text += fmt.Sprintf("  - {key: api_key, value: %s, rate_limit: {rate: 100/month, algorithm: %[1]s}}\n", name)
@@ -131,8 +131,8 @@ func TestVerdictsSideBySideAsTheManualSays(t *testing.T) {
 		status int
 		line   string
 	}{
-		{http.StatusOK, "old=- weir=-"},
-		{http.StatusTooManyRequests, "old=RL weir=-"},
+		{http.StatusOK, "old=- weir=within_limit"},
+		{http.StatusTooManyRequests, "old=RL weir=within_limit"},
 		{http.StatusTooManyRequests, "old=RL weir=would_be_over_limit"},
 	} {
 		expect(t, s.get("k", "/"), want.status)

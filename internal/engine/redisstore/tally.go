@@ -2,28 +2,17 @@ package redisstore
 
 import (
 	"context"
-	"crypto/sha256"
-	_ "embed"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/weir-ratelimit/weir/internal/network/redisconn"
-	"github.com/weir-ratelimit/weir/pkg/bucket"
 	"github.com/weir-ratelimit/weir/pkg/store"
 )
-
-//go:embed tally.lua
-var tallyFile string
-
-// costAt is where the cost stands in the input for a request of one bucket: after the
-// request's three bytes, and the CHARGE record's key, seven single bytes and three floats.
-const costAt = 3 + 2 + 7 + 3*8
 
 // A Tally is a counter that another service keeps, and a bucket that is to follow it.
 type Tally struct {
@@ -41,22 +30,27 @@ type Tally struct {
 // keeps a receipt for each counter, so a tally may be booked any number of times, also
 // from several processes at once. A Bookkeeper itself is not safe for concurrent use.
 type Bookkeeper struct {
-	names   *Store
-	script  script
-	dryRun  bool
-	clients map[string]*goredis.Client // by address
+	names  *Store
+	script tallyScript
+	dryRun bool
+	nodes  map[string]*bookNode // by address
+}
+
+// A bookNode is a server, and what is known of the calls that it takes.
+type bookNode struct {
+	*goredis.Client
+	reach reach
 }
 
 // NewBookkeeper returns a Bookkeeper. In a dry run it says what it would charge, and writes nothing.
 func NewBookkeeper(redis *redisconn.Redis, dryRun bool) *Bookkeeper {
-	source := strings.Replace(tallyFile, "--[[take.lua]]", takeSource, 1)
-	return &Bookkeeper{names: newProber(redis), script: newScript(source), dryRun: dryRun, clients: map[string]*goredis.Client{}}
+	return &Bookkeeper{names: newProber(redis), script: newTallyScript(), dryRun: dryRun, nodes: map[string]*bookNode{}}
 }
 
 // Close ends the connections.
 func (k *Bookkeeper) Close() {
-	for _, client := range k.clients {
-		client.Close()
+	for _, node := range k.nodes {
+		node.Close()
 	}
 }
 
@@ -64,13 +58,13 @@ func (k *Bookkeeper) Close() {
 // moving until ctx ends. After an error, any of them may have been charged.
 func (k *Bookkeeper) Book(ctx context.Context, tallies []*Tally) error {
 	const pauseWhileMoving = 100 * time.Millisecond
-	for withSource := false; ; withSource = true {
-		again, err := k.bookAtAllNodes(ctx, tallies, withSource)
+	for isRetry := false; ; isRetry = true {
+		again, err := k.bookAtAllNodes(ctx, tallies, isRetry)
 		if err != nil || len(again) == 0 {
 			return err
 		}
 		tallies = again
-		if !withSource { // most likely a server has yet to learn the script
+		if !isRetry { // most likely a server behind a proxy has yet to learn the script
 			continue
 		}
 		k.names.redis.LookUpSoon()
@@ -83,16 +77,16 @@ func (k *Bookkeeper) Book(ctx context.Context, tallies []*Tally) error {
 }
 
 // bookAtAllNodes asks the nodes side by side, and returns the tallies that they did not run.
-func (k *Bookkeeper) bookAtAllNodes(ctx context.Context, tallies []*Tally, withSource bool) (again []*Tally, err error) {
+func (k *Bookkeeper) bookAtAllNodes(ctx context.Context, tallies []*Tally, isRetry bool) (again []*Tally, err error) {
 	byNode, err := k.sortByNode(ctx, tallies)
 	if err != nil {
 		return nil, err
 	}
 	var mu sync.Mutex
 	var nodes sync.WaitGroup
-	for client, part := range byNode {
+	for node, part := range byNode {
 		nodes.Go(func() {
-			left, failure := k.bookAt(ctx, client, part, withSource)
+			left, failure := k.bookAt(ctx, node, part, isRetry)
 			mu.Lock()
 			defer mu.Unlock()
 			again, err = append(again, left...), errors.Join(err, failure)
@@ -102,48 +96,70 @@ func (k *Bookkeeper) bookAtAllNodes(ctx context.Context, tallies []*Tally, withS
 	return again, err
 }
 
-func (k *Bookkeeper) sortByNode(ctx context.Context, tallies []*Tally) (map[*goredis.Client][]*Tally, error) {
+func (k *Bookkeeper) sortByNode(ctx context.Context, tallies []*Tally) (map[*bookNode][]*Tally, error) {
 	layout, err := k.names.redis.Current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	byNode := map[*goredis.Client][]*Tally{}
+	byNode := map[*bookNode][]*Tally{}
 	for _, t := range tallies {
 		i, err := layout.Find(k.names.slotOf(&t.Bucket))
 		if err != nil {
 			return nil, err
 		}
 		addr := layout.Ranges[i].Addr
-		if k.clients[addr] == nil {
-			k.clients[addr] = k.names.redis.Server(addr)
+		if k.nodes[addr] == nil {
+			k.nodes[addr] = &bookNode{Client: k.names.redis.Server(addr)}
+			if k.nodes[addr].reach, err = k.findReach(ctx, k.nodes[addr].Client, addr); err != nil {
+				return nil, err
+			}
 		}
-		byNode[k.clients[addr]] = append(byNode[k.clients[addr]], t)
+		byNode[k.nodes[addr]] = append(byNode[k.nodes[addr]], t)
 	}
 	return byNode, nil
 }
 
-// bookAt gives each tally a script call of its own, which any endpoint accepts, and sends them in one round trip.
-func (k *Bookkeeper) bookAt(ctx context.Context, client *goredis.Client, tallies []*Tally, withSource bool) (again []*Tally, err error) {
-	pipe, encoder := client.Pipeline(), newCall()
-	replies := make([]*goredis.Cmd, len(tallies))
-	for i, t := range tallies {
-		keys, args := k.encode(encoder, t)
-		if withSource {
-			replies[i] = pipe.Eval(ctx, k.script.source, keys, args...)
-		} else {
-			replies[i] = pipe.EvalSha(ctx, k.script.digest, keys, args...)
+// findReach says which tallies may share a call. The trials write for a moment, so a dry run does without them.
+func (k *Bookkeeper) findReach(ctx context.Context, client *goredis.Client, addr string) (reach, error) {
+	if k.dryRun {
+		return oneKey, nil
+	}
+	if k.names.cluster {
+		if canSpan, err := k.names.canSpan(ctx, client, addr); !canSpan {
+			return oneKey, err
 		}
+		return oneNode, nil
+	}
+	if placement, err := k.names.redis.FindPlacement(ctx, client); placement != redisconn.Together {
+		return oneKey, err
+	}
+	return oneSlot, nil
+}
+
+// bookAt sends its calls in one round trip. In a retry each tally has a call of its own, which any endpoint accepts.
+func (k *Bookkeeper) bookAt(ctx context.Context, node *bookNode, tallies []*Tally, isRetry bool) (again []*Tally, err error) {
+	size, spans := callKeys/2, node.reach == oneNode && !isRetry
+	if isRetry || node.reach == oneKey {
+		size = 1
+	}
+	parts, pipe := slices.Collect(slices.Chunk(tallies, size)), node.Pipeline()
+	replies := make([]*goredis.Cmd, len(parts))
+	for i, part := range parts {
+		replies[i] = k.command(ctx, part, spans, isRetry || i == 0)
+		_ = pipe.Process(ctx, replies[i]) // it only queues the call
 	}
 	_, tripErr := pipe.Exec(ctx)
-	for i, t := range tallies {
-		charged, err := replies[i].Int64()
+	for i, part := range parts {
+		charged, err := replies[i].Int64Slice()
 		switch {
-		case err == nil:
-			t.Charged, t.Ended = max(charged, 0), charged < 0
-		case replies[i].Err() == nil && tripErr != nil: // it was never sent, as after a refused login
-			return nil, tripErr
-		case redisconn.HasCode(err, "NOSCRIPT"), k.names.cluster && isRedirection(err):
-			again = append(again, t)
+		case err == nil && len(charged) == len(part):
+			for j, t := range part {
+				t.Charged, t.Ended = max(charged[j], 0), charged[j] < 0
+			}
+		case replies[i].Err() == nil: // it was never sent, as after a refused login
+			return nil, errors.Join(errors.New("no answer to a charge"), tripErr)
+		case redisconn.HasCode(err, "NOSCRIPT"), k.names.cluster && isRedirection(err), spans && redisconn.IsReply(err):
+			again = append(again, part...)
 		case redisconn.HasCode(err, "MOVED"):
 			return nil, redisconn.ErrIsCluster
 		default:
@@ -151,22 +167,4 @@ func (k *Bookkeeper) bookAt(ctx context.Context, client *goredis.Client, tallies
 		}
 	}
 	return again, nil
-}
-
-// encode returns the KEYS and ARGV of tally.lua.
-func (k *Bookkeeper) encode(c *call, t *Tally) (keys []string, args []any) {
-	charge := t.Bucket
-	charge.SetKind(store.Book)
-	c.reset()
-	c.add(k.names, &job{part: store.Request{Buckets: []store.Bucket{charge}}}, bucket.InstantOf(time.Now()))
-	before, after := string(c.input[:costAt]), string(c.input[costAt+8:])
-	keys = []string{string(c.names), k.receiptName(t)}
-	return keys, []any{t.Count, t.Bucket.Cost, t.Most, t.Ends.UnixMilli(), before, after, k.dryRun}
-}
-
-// receiptName is a stored format. It has only a hash of the counter's name, which holds a client's values.
-func (k *Bookkeeper) receiptName(t *Tally) string {
-	sum := sha256.Sum256([]byte(t.Counter))
-	name := k.names.appendNeighbourName(nil, &t.Bucket, 'i')
-	return string(base64.RawURLEncoding.AppendEncode(name, sum[:12]))
 }

@@ -1,29 +1,50 @@
--- Charges a bucket with what another service's counter has gained since it was last seen here.
--- The charge and the receipt are written together, so running this twice charges once.
+-- Charges buckets with what another service's counters have gained since they were last seen here.
+-- A charge and its receipt are written together, so running this twice charges once.
 --
--- KEYS     the bucket, and the receipt, which holds the highest count seen so far
--- ARGV     the count, the cost of each hit, the most to charge in all, and the end of the counter's
---          window in milliseconds; take.lua's input before and after the cost; and 1 for a dry run
--- returns  the tokens charged, or -1 if the window has ended
+-- KEYS     the buckets, each once, and then each counter's receipt, which holds the highest count
+--          seen so far. A call that spans slots has none, and lists them at the end of ARGV instead
+-- ARGV     the number of buckets, the number of counters, and 1 for a dry run. Then for each counter:
+--          its count, the cost of each hit, the most to charge in all, the end of its
+--          window in milliseconds, and take.lua's input before and after the cost
+-- returns  for each counter the tokens charged, or -1 if its window has ended
 
 local function take(KEYS, ARGV)
   --[[take.lua]]
 end
 
-local count, weight, most, ends = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4]
-
--- The receipt expires with the window. After that, the whole count would look new.
+local HEAD, EACH = 3, 6
+local buckets, counters, is_dry_run = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
+local spans = #KEYS == 0
+local keys = spans and {unpack(ARGV, HEAD + EACH * counters + 1)} or KEYS
 local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
-if now >= ends * 1000 then return -1 end
 
-local seen = tonumber(redis.call('MGET', KEYS[2])[1]) or 0
-if count <= seen then return 0 end
-
-local cost = math.min(count * weight, most) - math.min(seen * weight, most)
-if ARGV[7] == '1' then return cost end
-if cost > 0 then
-  take({KEYS[1]}, {ARGV[5] .. struct.pack('<d', cost) .. ARGV[6], string.format('%.0f', now)})
+local costs, input, receipts = {}, {}, {}
+for i = 1, counters do
+  local count, weight, most, ends, before, after = unpack(ARGV, HEAD + EACH * (i - 1) + 1, HEAD + EACH * i)
+  local receipt = keys[buckets + i]
+  -- SCAN may give a counter twice, and then its receipt is not written yet.
+  local seen = tonumber(receipts[receipt] and receipts[receipt].count or redis.call('MGET', receipt)[1]) or 0
+  if now >= ends * 1000 then -- the receipt has expired with the window, so the whole count would look new
+    costs[i] = -1
+  elseif tonumber(count) <= seen then
+    costs[i] = 0
+  else
+    costs[i] = math.min(count * weight, tonumber(most)) - math.min(seen * weight, tonumber(most))
+    receipts[receipt] = {count = count, ends = ends}
+    if costs[i] > 0 then input[#input + 1] = before .. struct.pack('<d', costs[i]) .. after end
+  end
 end
-redis.call('SET', KEYS[2], ARGV[1], 'PXAT', ends)
-return cost
+if is_dry_run then return costs end
+
+if #input > 0 then
+  local names = {unpack(keys, 1, buckets)}
+  local args = spans and names or {}
+  args[#args + 1] = table.concat(input)
+  args[#args + 1] = string.format('%.0f', now)
+  take(spans and {} or names, args)
+end
+for name, receipt in pairs(receipts) do
+  redis.call('SET', name, receipt.count, 'PXAT', receipt.ends)
+end
+return costs

@@ -35,26 +35,48 @@ func (im Import) Run(ctx context.Context) (*Report, error) {
 	report, placer := &Report{}, newPlacer(im.Rules, im.Prefix)
 	keeper := redisstore.NewBookkeeper(im.To, im.DryRun)
 	defer keeper.Close()
-	for page, err := range readCounters(ctx, im.From, im.Prefix) {
-		if err != nil {
-			return report, fmt.Errorf("reading counters from %s: %w", im.From, err)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The next page is read while this one is charged, so that both servers work at once.
+	pages := make(chan placedPage)
+	go im.place(ctx, placer, pages)
+	for page := range pages {
+		if page.err != nil {
+			return report, fmt.Errorf("reading counters from %s: %w", im.From, page.err)
 		}
-		placements := make([]placement, len(page))
-		now := time.Now()
-		for i, c := range page {
-			placements[i] = placer.place(c, now)
-		}
-		if err := im.charge(ctx, keeper, placements); err != nil {
+		if err := im.charge(ctx, keeper, page.placements); err != nil {
 			return report, err
 		}
-		for i, c := range page {
-			report.add(c, placements[i], placer)
+		for i, c := range page.counters {
+			report.add(c, page.placements[i], placer)
 		}
 		if im.Progress != nil {
 			im.Progress(report.Read)
 		}
 	}
-	return report, nil
+	return report, ctx.Err()
+}
+
+type placedPage struct {
+	counters   []counter
+	placements []placement
+	err        error
+}
+
+// place sends all pages, and closes the channel.
+func (im Import) place(ctx context.Context, placer *placer, pages chan<- placedPage) {
+	defer close(pages)
+	for counters, err := range readCounters(ctx, im.From, im.Prefix) {
+		page, now := placedPage{counters, make([]placement, len(counters)), err}, time.Now()
+		for i, c := range counters {
+			page.placements[i] = placer.place(c, now)
+		}
+		select {
+		case pages <- page:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func (im Import) charge(ctx context.Context, keeper *redisstore.Bookkeeper, placements []placement) error {

@@ -3,6 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -112,19 +113,48 @@ func TestTheSourceIsOnlyRead(t *testing.T) {
 	}
 }
 
-// BenchmarkImport gives the time for a million counters, from one Redis to another.
+func TestAMovingSlotIsChargedOnce(t *testing.T) {
+	old, cluster := testenv.StartRedis(t), testenv.StartCluster(t)
+	job := Import{From: connect(t, old.URL), To: connect(t, cluster.URL), Rules: parse(t, yearlyRules)}
+	count(old, "", 50, 1)
+	run(t, job)
+	slot, from := cluster.Locate(cluster.Primaries[0].Do("randomkey"))
+	migration := cluster.Migrate(slot, from, 1)
+	migration.MoveKey() // a bucket and its receipt are now on different nodes
+	count(old, "", 50, 2)
+	reports := make(chan *Report)
+	go func() { reports <- run(t, job) }()
+	testenv.Eventually(t, "a charge to be turned away", func() bool {
+		stats := cluster.Primaries[0].Do("info", "errorstats")
+		return strings.Contains(stats, "TRYAGAIN") || strings.Contains(stats, "ASK")
+	})
+	migration.Finish()
+	if moved, after := <-reports, run(t, job); moved.Tokens != 100 || after.Tokens != 0 {
+		t.Errorf("charged %v and then %v, want 100 and 0", moved.Tokens, after.Tokens)
+	}
+}
+
+// BenchmarkImport gives the time for a million counters.
 func BenchmarkImport(b *testing.B) {
 	const counters, part = 1_000_000, 100_000
-	old, target := testenv.StartRedis(b), testenv.StartRedis(b)
+	old := testenv.StartRedis(b)
 	for i := range counters / part {
 		old.Do("eval", "for i = 1, ARGV[1] do redis.call('SET', ARGV[2] .. i .. ARGV[3], 3) end return 0", 0,
 			part, fmt.Sprint("api_api_key_sk_live_", i, "_"), fmt.Sprint("_", thisYear()))
 	}
-	job := Import{From: connect(b, old.URL), To: connect(b, target.URL), Rules: parse(b, yearlyRules)}
-	for b.Loop() {
-		target.Do("flushall")
-		if report := run(b, job); report.Tokens != 3*counters {
-			b.Fatalf("got %+v", report)
-		}
+	for name, start := range map[string]func(testing.TB) string{
+		"single":  func(t testing.TB) string { return testenv.StartRedis(t).URL },
+		"cluster": func(t testing.TB) string { return testenv.StartCluster(t).URL },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				job := Import{From: connect(b, old.URL), To: connect(b, start(b)), Rules: parse(b, yearlyRules)}
+				b.StartTimer()
+				if report := run(b, job); report.Tokens != 3*counters {
+					b.Fatalf("got %+v", report)
+				}
+			}
+		})
 	}
 }

@@ -44,13 +44,13 @@ static_resources:
           explicit_http_config: {http2_protocol_options: {}}
       load_assignment:
         cluster_name: old
-        endpoints: [lb_endpoints: [endpoint: {address: THE_OLD_ADDRESS}]]
+        endpoints: [lb_endpoints: [endpoint: {hostname: old, address: THE_OLD_ADDRESS}]]
     - name: weir
       typed_extension_protocol_options: *http2
       load_assignment:
         cluster_name: weir
-        endpoints: [lb_endpoints: [endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8081}}}]]
+        endpoints: [lb_endpoints: [endpoint: {hostname: local, address: {socket_address: {address: 127.0.0.1, port_value: 8081}}}]]
     - name: upstream
       load_assignment:
         cluster_name: upstream
-        endpoints: [lb_endpoints: [endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8000}}}]]
+        endpoints: [lb_endpoints: [endpoint: {hostname: local, address: {socket_address: {address: 127.0.0.1, port_value: 8000}}}]]
