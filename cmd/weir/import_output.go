@@ -17,7 +17,7 @@ func describeFate(fate importer.Fate) (what, cure string) {
 	case importer.Listed:
 		return "of clients on the whitelist or the blacklist", ""
 	case importer.Ambiguous:
-		return "skipped: ambiguous", "import again with a copy of the rules that fits only one reading, by a narrower value or a regex"
+		return "skipped: ambiguous", "if only one reading has traffic, import again with a copy of the rules that lacks the other; a second such copy would charge the counter twice"
 	case importer.NoDomain:
 		return "skipped: unknown domain", "check --rules and --from-prefix; the keys may also be another program's"
 	case importer.NoLimit:

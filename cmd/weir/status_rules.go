@@ -6,7 +6,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 )
 
-const differentRules = "the replicas have different rules; where their hashes are equal, compare their --default-algorithm"
+const differentRules = "the replicas have different rules; where their hashes are equal, compare their --default-algorithm, --compat-counting and drop-in variables"
 
 // compareRules returns the problem with the replicas' rules, or "" if all have the same.
 func compareRules(replicas []wire.Replica) string {

@@ -50,6 +50,8 @@ func TestAnOutageOfRedisIsToldInWords(t *testing.T) {
 	} {
 		contains(t, r.inWords(http.StatusServiceUnavailable, route, body), redis.Addr)
 	}
+	contains(t, r.call(http.StatusServiceUnavailable, "POST /clients/reset", `{"reason":"r","descriptors":["api_key=another"]}`), "nothing was reset")
+	equal(t, "passed after a reset that failed", r.spend(1, "api_key", "another"), 0)
 }
 
 func TestAnAbsentDatabaseIsToldInWords(t *testing.T) {

@@ -53,7 +53,7 @@ func (a *api) reset(ctx context.Context, c call, in wire.ResetRequest) (wire.Res
 	}
 	filled, err := a.Limiter.Reset(ctx, req, func(l *rules.Limit) bool { return in.Limit == "" || l.Label == in.Limit })
 	if err != nil {
-		return wire.Reset{}, fmt.Errorf("the store did not confirm the reset; try again: %w", err)
+		return wire.Reset{}, fmt.Errorf("the store did not confirm the reset, so try again; %w", err)
 	}
 	items := each(d.Outcomes, func(o limiter.Outcome) control.Item {
 		return itemOf(a.subject(req.Domain, leadingTo(req, &o)), "limit "+o.Limit.Label)

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -25,7 +26,7 @@ func replicasOf(replicas []insight.Replica) []wire.Replica {
 	}
 	return each(replicas, func(r insight.Replica) wire.Replica {
 		return wire.Replica{
-			Name: r.Name, Self: r.Self, Hash: r.RulesHash, Digest: digests[r.RulesHash],
+			Name: r.Name, Self: r.Self, Hash: r.RulesHash, Digest: cmp.Or(r.RulesDigest, digests[r.RulesHash]),
 			ReloadError: r.ReloadError, Started: r.Started, Seen: r.Reported, RedisProblems: redisProblems(r), ObserveOnly: r.ObserveOnly,
 			Silent: r.Silent,
 		}

@@ -11,8 +11,9 @@ import (
 func TestAnOlderReplicaGetsTheDigestOfOneWithItsHash(t *testing.T) {
 	got := replicasOf([]insight.Replica{
 		{RulesHash: "h1"}, {RulesHash: "h1", RulesDigest: "d"}, {RulesHash: "h1"}, {RulesHash: "h2", RulesDigest: "d"}, {RulesHash: "h3"},
+		{RulesHash: "h2", RulesDigest: "counts otherwise"},
 	})
-	for i, want := range []string{"d", "d", "d", "d", ""} {
+	for i, want := range []string{"d", "d", "d", "d", "", "counts otherwise"} {
 		if got[i].Digest != want {
 			t.Errorf("replica %d has the digest %q, want %q", i, got[i].Digest, want)
 		}

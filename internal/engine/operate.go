@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/weir-ratelimit/weir/internal/engine/allornothing"
 	"github.com/weir-ratelimit/weir/internal/engine/refunds"
@@ -86,16 +88,34 @@ func (e *Engine) Reset(ctx context.Context, b *Batch, pick func(*rules.Limit) bo
 			}
 		}
 	}
+	// In an outage the failover would fill this replica's own buckets, and forget what waits to be written back.
+	probes := store.Request{Buckets: slices.Clone(fills)}
+	for i := range probes.Buckets {
+		probes.Buckets[i].Cost = 0
+	}
+	if e.guarded != nil {
+		e.peek(ctx, probes)
+	}
+	if err := firstError(probes.Buckets); err != nil {
+		return 0, fmt.Errorf("nothing was reset: %w", err)
+	}
 	e.layers.Take(ctx, allornothing.EachAlone(nil, fills))
-	for i := range fills {
-		if err := fills[i].Err; err != nil {
-			return 0, err
-		}
+	if err := firstError(fills); err != nil {
+		return 0, fmt.Errorf("it may have taken effect in part, or on this replica alone: %w", err)
 	}
 	if len(fills) > 0 && e.refunds != nil {
 		e.awaitAnnouncement(ctx)
 	}
 	return len(seen), nil
+}
+
+func firstError(buckets []store.Bucket) error {
+	for i := range buckets {
+		if err := buckets[i].Err; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // appendFill appends the charges that make b's bucket as if it had never been used.

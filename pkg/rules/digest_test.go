@@ -37,11 +37,14 @@ func TestDigestFollowsContentNotNames(t *testing.T) {
 	}
 }
 
-func TestDigestFollowsTheDefaultAlgorithm(t *testing.T) {
+func TestDigestFollowsTheWayOfCounting(t *testing.T) {
 	files := []File{{"a.yaml", []byte("domain: api\ndescriptors: [{key: k, rate_limit: 1/day}]")}}
-	plain, _ := Parse(files, Options{})
-	windowed, _ := Parse(files, Options{DefaultAlgorithm: bucket.FixedWindow})
-	if plain.Digest() == windowed.Digest() {
-		t.Error("rules that share no bucket have one digest")
+	seen := map[string]bool{}
+	for _, opts := range []Options{{}, {DefaultAlgorithm: bucket.FixedWindow}, {Compat: &Compat{}}, {Compat: &Compat{CalendarMonths: true}}} {
+		set, _ := Parse(files, opts)
+		if seen[set.Digest()] {
+			t.Errorf("under %+v the rules count otherwise, but have the same digest", opts)
+		}
+		seen[set.Digest()] = true
 	}
 }

@@ -78,7 +78,7 @@ func Parse(files []File, opts Options) (*Set, error) {
 	}
 	if len(files) > 0 {
 		p.set.hash = hashFiles(files)
-		p.set.digest = digestDocuments(docs, opts.DefaultAlgorithm)
+		p.set.digest = digestDocuments(docs, opts)
 	}
 	return p.set, nil
 }

@@ -61,5 +61,5 @@ func anchorHints(sent []rules.Entry, applied []*rules.Limit) []string {
 func isAnchoredCopy(l *rules.Limit) bool {
 	bare := l.Limit
 	bare.Anchor = 0
-	return l.Anchor != 0 && slices.ContainsFunc(l.Node().Limits, func(own *rules.Limit) bool { return own.Limit == bare })
+	return l.Align == bucket.Anchored && slices.ContainsFunc(l.Node().Limits, func(own *rules.Limit) bool { return own.Limit == bare })
 }

@@ -80,6 +80,7 @@ func TestRequest(t *testing.T) {
 		}},
 		{"paid", "k=a, weir.anchor=1774949400", true, []string{"): applies", "9/30d", "by the anchor 2026-03-31T11:30:00+02:00"}},
 		{"paid", "plan=a, k=a, weir.anchor=31", true, []string{"weir.anchor is malformed", "with no anchor the window is now 2026-04-01T00:00:00+02:00 to 2026-05-01"}},
+		{"paid", "k=a, weir.anchor=2026-02-30", true, []string{"): applies"}},
 		{"paid", "plan=a, k=a", true, []string{"weir.anchor is missing"}},
 		{"holds", "plain=a, weir.anchor=2026-01-31", true, []string{"weir.anchor does nothing here"}},
 		{"tree", "apikey=k", false, []string{"did you mean api_key?"}},

@@ -111,8 +111,8 @@ func (c *planCheck) checkCountedAlike(path []*rules.Node, l *rules.Limit) {
 	switch first := c.quotas[q]; {
 	case first == nil:
 		c.quotas[q] = l
-	case first.Node() != l.Node() && !slices.ContainsFunc(first.Node().Limits, func(other *rules.Limit) bool { return sortOf(other) == sortOf(l) }):
-		c.warn("plan-resets", l.Position, "give both the same `algorithm` and `align`",
+	case first.Node() != l.Node() && !slices.ContainsFunc(first.Node().Limits, func(other *rules.Limit) bool { return sortOf(other) == sortOf(l) && other.Months == l.Months }):
+		c.warn("plan-resets", l.Position, "give both the same `algorithm`, `align` and unit",
 			"this limit is counted in another way than that of another plan (%s), so a client whose plan changes gets a fresh %s", first.Position, ruletext.Rate(l))
 	}
 }

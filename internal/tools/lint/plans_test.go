@@ -33,6 +33,7 @@ func TestPlans(t *testing.T) {
 		{"other plans lead nowhere", list + plan("plan", "a", "1/s") + "- {key: plan}", "plan-unlimited"},
 		{"a limit above the plan", "matching: hierarchical\ndescriptors: [{key: customer, rate_limit: 9/s, descriptors: [{key: plan, value: a, rate_limit: 1/s}]}]", ""},
 		{"plans that count differently", notInBucket + list + plan("plan", "pro", anchored) + plan("plan", "", byCalendar), "plan-resets"},
+		{"months beside 30 days", notInBucket + list + plan("plan", "pro", anchored) + plan("plan", "", "{rate: 3/30d, algorithm: fixed_window, align: anchor}"), "plan-resets"},
 
 		{"a key that no rule has", notInBucket + "descriptors: [{key: Plan, rate_limit: 1/s}]", "unused-key"},
 		{"no entry is left", notInBucket + "descriptors: [{key: plan, rate_limit: 1/s}]", "shared-bucket"},

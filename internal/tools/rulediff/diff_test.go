@@ -58,7 +58,7 @@ func TestCompare(t *testing.T) {
 		{"", "keys: {plan: {in_bucket: true}}", ""},
 		{window("9/month", ""), window("9/month", "align: anchor"), "align changed from calendar to anchor; " + needsAnchor + afresh + "because the alignment changed"},
 		{window("9/month", "align: anchor"), window("9/month", ""), "align changed from anchor to calendar" + afresh + "because the alignment changed"},
-		{window("9/month", "align: anchor"), window("9/30d", "align: anchor"), "changed from 9/month to 9/30d"},
+		{window("9/month", "align: anchor"), window("9/30d", "align: anchor"), "changed from 9/month to 9/30d" + afresh + "for each client whose window now starts later"},
 		{window("9/day", ""), window("9/day", "warn_at: 87.5%, advertise: false"), "warn_at changed from none to 87.5%; advertise changed from true to false"},
 		{"", window("9/month", "align: anchor, warn_at: 80%"), "added 9/month, fixed_window, from the anchor, warns at 80%; " + needsAnchor},
 		{"", "headers: both", "headers changed from x-ratelimit to both"},

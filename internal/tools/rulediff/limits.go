@@ -177,5 +177,7 @@ func (s subject) compareLimits(a, b *rules.Limit) {
 		choose(a.Shadow != b.Shadow, "shadow mode", ""),
 	); why != "" {
 		s.say(Reset, "counters start afresh because the %s changed", strings.ReplaceAll(why, ", ", " and "))
+	} else if a.Align == bucket.Anchored && (a.Months != b.Months || zoneName(a.Zone) != zoneName(b.Zone)) {
+		s.say(Reset, "counters start afresh for each client whose window now starts later")
 	}
 }
