@@ -66,7 +66,7 @@ func TestTokens(t *testing.T) {
 		r.call(401, route, "{}")
 		r.call(401, route, "{}", bearer(secret)...)
 	}
-	equal(t, "routes that write", len(writes), 7)
+	equal(t, "routes that write", len(writes), 8)
 	for _, route := range writes {
 		contains(t, r.call(403, route, "{}", bearer(reader)...), "read-only")
 	}

@@ -38,6 +38,8 @@ type Config struct {
 	Console http.Handler
 	Tokens  *Tokens // without them, only this machine is served
 	Log     logrus.FieldLogger
+
+	Stopping <-chan struct{} // closed when the replica stops, which ends a recording that it collects
 }
 
 type api struct{ Config }
@@ -84,6 +86,7 @@ func (a *api) routes() []route {
 		list("/shadow", a.shadow, "domain"),
 		list("/refusals", a.refusals, "domain"),
 		list("/rules", a.rules, "domain"),
+		change("/recordings", a.record),
 		get("/replicas", a.replicas),
 		get("/versions", a.versions),
 		list("/versions/diff", a.diff, "from", "to"),

@@ -170,6 +170,10 @@ func (a *api) serveRoutes(routes map[string]route) http.HandlerFunc {
 			writeError(w, err)
 			return
 		}
+		if write, isStream := answer.(stream); isStream {
+			write(w, r)
+			return
+		}
 		writeJSON(w, http.StatusOK, answer)
 	}
 }

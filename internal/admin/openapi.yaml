@@ -195,6 +195,16 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Rules"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /recordings:
+    post:
+      operationId: record
+      summary: Stream the calls of all replicas; needs a read-write token, and goes into the audit log
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RecordRequest"}}}}
+      responses:
+        "200":
+          description: A recording, as docs/recordings.md describes it. It has a status each second, and its last one says why it ended.
+          content: {application/jsonl: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Failure"}
   /replicas:
     get:
       operationId: replicas
@@ -367,6 +377,16 @@ components:
         ref: {type: string, description: "stands for it in requests; empty where the values were not kept"}
         key: {type: string}
         masked: {type: boolean, description: its value is not shown whole}
+    RecordRequest:
+      description: "A RecordRequest asks for the calls of all replicas."
+      type: object
+      required: [seconds, reason]
+      properties:
+        seconds: {type: number, description: "how long to record, up to a day"}
+        sample: {type: number, description: "the share of clients, up to 1, which is the default"}
+        sample_by: {type: string, description: "the key that names clients; by default it is guessed"}
+        pseudonyms: {type: boolean, description: replace secret values with stand-ins}
+        reason: {type: string}
     RevealRequest:
       description: "A RevealRequest asks for the values behind a ref or a masked name."
       type: object

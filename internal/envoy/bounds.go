@@ -1,6 +1,10 @@
 package envoy
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+)
 
 // Envoy lets a request through when its call fails, so these bounds lie far
 // above real traffic: a client must not be able to reach one.
@@ -26,3 +30,15 @@ var (
 	errTooMany  = fmt.Errorf("a request may have at most %d descriptors, with %d entries in all", maxDescriptors, maxEntries)
 	errTooLarge = fmt.Errorf("it is too large; a request may have at most %d MiB", maxRequestBytes>>20)
 )
+
+// CheckBounds refuses a request that did not come over the wire, and that the service would have found too large.
+func CheckBounds(req *limiter.Request) error {
+	entries := 0
+	for i := range req.Descriptors {
+		entries += len(req.Descriptors[i].Entries)
+	}
+	if len(req.Descriptors) > maxDescriptors || entries > maxEntries {
+		return errTooMany
+	}
+	return nil
+}

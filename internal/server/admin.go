@@ -23,6 +23,7 @@ func (s *Server) openAdmin(address string, access AdminConfig) (handler http.Han
 	cfg := admin.Config{
 		Replica: s.name, Limiter: s.limiter, Control: s.control, History: s.history, Names: s.names,
 		View: s.insight.View, Store: s.storeProbe.State, Checkup: s.checkup.Fresh, Fleet: s.exchange.status, Console: console.Handler(), Log: s.log,
+		Stopping: s.stopping,
 	}
 	if access.Tokens != "" {
 		if cfg.Tokens, err = admin.OpenTokens(access.Tokens, s.log); err != nil {

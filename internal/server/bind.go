@@ -69,7 +69,7 @@ func (s *Server) bind(want Addresses, access AdminConfig, grpcConfig GRPCConfig)
 
 // newService puts the limiter behind Envoy's protocol, with all that observes its decisions.
 func (s *Server) newService() *envoy.Service {
-	observers := []envoy.Observer{s.metrics.Decisions, s.unmatched, s.insight, &storeErrorLog{s.log, newThrottle(), newThrottle()}}
+	observers := []envoy.Observer{s.metrics.Decisions, s.unmatched, s.insight, s.tap, &storeErrorLog{s.log, newThrottle(), newThrottle()}}
 	if s.compat == nil {
 		return envoy.NewService(s.limiter, s.tracer.Trace(), observers...)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-ratelimit/weir/internal/observe/insight"
 	"github.com/weir-ratelimit/weir/internal/source/history"
 	"github.com/weir-ratelimit/weir/internal/text/naming"
+	"github.com/weir-ratelimit/weir/internal/traffic/capture"
 )
 
 // observed is what a process knows about its traffic, its store and its past rules.
@@ -22,6 +23,7 @@ type observed struct {
 	storeProbe *insight.StoreProbe
 	checkup    *checkup.Monitor // nil without Redis
 	history    *history.History
+	tap        *capture.Tap
 }
 
 // openInsight needs the limiter and the control store.
@@ -35,6 +37,7 @@ func (s *Server) openInsight(cfg Config) {
 	})
 	s.storeProbe = insight.NewStoreProbe(s.engine.Redis(), s.limiter.Stats)
 	s.history = history.New(s.control, cfg.RuleOptions, s.log)
+	s.tap = capture.NewTap(s.name, s.control, s.log)
 	s.metrics.Registry.MustRegister(insight.Collector{Insight: s.insight, Store: s.storeProbe})
 	s.metrics.Registry.MustRegister(s.control.Metrics()...)
 }

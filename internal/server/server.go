@@ -68,6 +68,7 @@ type Server struct {
 	ports     []port
 	grpc      *envoy.GRPCServer
 	draining  atomic.Bool
+	stopping  chan struct{} // closed when the shutdown begins
 	compat    *Compat
 	exchange  exchange
 
@@ -76,7 +77,7 @@ type Server struct {
 
 // New loads the rules and binds the listeners. Run serves, and releases them.
 func New(cfg Config) (*Server, error) {
-	s := &Server{log: cfg.Log, compat: cfg.Compat, metrics: metrics.New(), observeOnly: cfg.ObserveOnly}
+	s := &Server{log: cfg.Log, compat: cfg.Compat, metrics: metrics.New(), observeOnly: cfg.ObserveOnly, stopping: make(chan struct{})}
 	s.unmatched = metrics.NewUnmatched(s.metrics.Registry, s.logUnmatched)
 	set, err := s.loadRules(cfg)
 	if err != nil {
@@ -142,6 +143,9 @@ func (s *Server) Run(ctx context.Context) error {
 	running.Go(func() { s.checkup.Run(ctx) })
 	running.Go(func() { s.history.Run(ctx) })
 	running.Go(func() { s.control.Run(ctx) })
+	// The tap outlasts the listeners, so that a recording has the last calls too.
+	tapping, stopTap := context.WithCancel(context.WithoutCancel(ctx))
+	running.Go(func() { s.tap.Run(tapping) })
 	failures := make([]error, len(s.ports))
 	for i, p := range s.ports {
 		running.Go(func() {
@@ -155,7 +159,9 @@ func (s *Server) Run(ctx context.Context) error {
 
 	<-ctx.Done()
 	s.log.Info("stopping")
+	close(s.stopping)
 	s.shutdown(context.WithoutCancel(ctx))
+	stopTap()
 	running.Wait()
 	stopExchange()
 	return errors.Join(append(failures, s.close())...)

@@ -139,7 +139,58 @@ func decode[Answer any](body []byte, err error) (*Answer, error) {
 	return answer, nil
 }
 
+// Stream is Post for an answer that comes bit by bit. It fails when the server is silent for the Config's Timeout.
+func (c *Client) Stream(ctx context.Context, path string, request any, read func(io.Reader) error) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(c.http.Timeout, func() { cancel(fmt.Errorf("it was silent for %v", c.http.Timeout)) })
+	defer silence.Stop()
+	patient := *c
+	patient.http.Timeout = 0
+	answer, err := patient.open(ctx, http.MethodPost, path, http.Header{"Content-Type": {"application/json"}}, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	return read(watchedReader{answer, silence, c.http.Timeout})
+}
+
+// A watchedReader has its timer run only while it waits.
+type watchedReader struct {
+	io.Reader
+	timer    *time.Timer
+	patience time.Duration
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	r.timer.Reset(r.patience)
+	defer r.timer.Stop()
+	return r.Reader.Read(p)
+}
+
 func (c *Client) send(ctx context.Context, method, path string, header http.Header, body []byte) ([]byte, error) {
+	answer, err := c.open(ctx, method, path, header, body)
+	if err != nil {
+		return nil, err
+	}
+	return c.readAll(answer)
+}
+
+func (c *Client) readAll(body io.ReadCloser) ([]byte, error) {
+	defer body.Close()
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, body, maxAnswerBytes))
+	if err != nil {
+		return nil, fmt.Errorf("read the answer from %s: %s", c.address, outage.Reword(err.Error()))
+	}
+	return answer, nil
+}
+
+// open returns the body of an answer with status 200, which the caller closes.
+func (c *Client) open(ctx context.Context, method, path string, header http.Header, body []byte) (io.ReadCloser, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -152,13 +203,12 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	if err != nil {
 		return nil, fmt.Errorf("no answer from the admin API at %s: %s", c.address, outage.Reword(errors.Unwrap(err).Error()))
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswerBytes))
-	if err != nil {
-		return nil, fmt.Errorf("read the answer from %s: %s", c.address, outage.Reword(err.Error()))
-	}
 	if response.StatusCode == http.StatusOK {
-		return answer, nil
+		return response.Body, nil
+	}
+	answer, err := c.readAll(response.Body)
+	if err != nil {
+		return nil, err
 	}
 	var failure wire.Failure
 	if json.Unmarshal(answer, &failure) != nil || failure.Error.Message == "" {

@@ -60,7 +60,7 @@ func TestTypesFollowTheAPI(t *testing.T) {
 		if answer := document.Paths[route]["get"].Responses["200"].String(); answer != "" {
 			fmt.Fprintf(&gets, "  %q: %s;\n", route, answer)
 		}
-		if post, ok := document.Paths[route]["post"]; ok {
+		if post, ok := document.Paths[route]["post"]; ok && post.Responses["200"].String() != "" {
 			fmt.Fprintf(&posts, "  %q: { request: %s; answer: %s };\n", route, post.Request, post.Responses["200"])
 		}
 	}

@@ -63,5 +63,7 @@ type backend interface {
 	putVersion(ctx context.Context, v Version) error
 	versions(ctx context.Context) ([]Version, error) // newest first
 
+	mailbox
+
 	close()
 }

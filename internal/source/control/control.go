@@ -61,6 +61,7 @@ type Store struct {
 	bound   usage         // of each room
 	turn    chan struct{} // held from reading the log until what follows from it is adopted
 	stale   chan struct{} // asks for a look at the store
+	news    chan struct{} // says that the order for a recording may have changed
 	rearm   chan struct{} // says that the next expiry may have moved
 	copied  string        // the stamp of the last head that was copied to the document; only Run uses it
 	secret  atomic.Pointer[[]byte]
@@ -118,7 +119,7 @@ func newStore(cfg Config, name string, b backend) *Store {
 	}
 	return &Store{
 		cfg: cfg, backend: b, poll: pollInterval, bound: roomBound, state: newState(), status: Status{Backend: name},
-		turn: make(chan struct{}, 1), stale: make(chan struct{}, 1), rearm: make(chan struct{}, 1),
+		turn: make(chan struct{}, 1), stale: make(chan struct{}, 1), rearm: make(chan struct{}, 1), news: make(chan struct{}, 1),
 	}
 }
 

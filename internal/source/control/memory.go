@@ -13,6 +13,7 @@ import (
 
 // memory is the backend of a process that shares nothing.
 type memory struct {
+	memoryMailbox
 	mu        sync.Mutex
 	rows      *btree.BTreeG[row]
 	appended  chan struct{} // closed and replaced by each write

@@ -14,12 +14,12 @@ import (
 var migrations embed.FS
 
 const (
-	schemaVersion = 2          // the number of migrations
+	schemaVersion = 3          // the number of migrations
 	migrationLock = 0x77656972 // "weir"
 )
 
 // compatible holds the migrations that older releases can ignore. See 002_log.sql for where they are recorded.
-var compatible = map[int]bool{2: true}
+var compatible = map[int]bool{2: true, 3: true}
 
 // migrate brings the schema up to date. Replicas that start together take turns.
 func migrate(ctx context.Context, tx pgx.Tx) error {

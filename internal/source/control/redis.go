@@ -36,7 +36,7 @@ type redisBackend struct {
 func newRedis(redis *redisconn.Redis) *redisBackend {
 	prefix := redis.ControlPrefix()
 	r := &redisBackend{redis: redis, script: goredis.NewScript(redisSource), logKey: prefix + "log", channel: prefix + "changed", primary: make(chan *redisconn.Follower, 1)}
-	for _, name := range []string{"state", "audit", "reports", "report-expiries", "versions", "version-order", "log", "log-readers", "audit-whole", "audit-whole-order"} {
+	for _, name := range []string{"state", "audit", "reports", "report-expiries", "versions", "version-order", "log", "log-readers", "audit-whole", "audit-whole-order", "recording", "recorded"} {
 		r.keys = append(r.keys, prefix+name)
 	}
 	r.primary <- redis.Follow(redisconn.ControlTag)

@@ -1,6 +1,6 @@
 -- The control store's operations. ARGV[1] names one, and the rest are its arguments.
 -- Each returns a list of strings; a write returns an empty one unless it was turned down.
-local state, audit, reports, report_expiries, versions, version_order, log, log_readers, wholes, whole_order = unpack(KEYS)
+local state, audit, reports, report_expiries, versions, version_order, log, log_readers, wholes, whole_order, recording, recorded = unpack(KEYS)
 local operations = {}
 -- No operation has more named arguments. Lua cannot unpack as many as may follow them.
 local max_named = 8
@@ -171,6 +171,56 @@ end
 
 function operations.versions()
   return pairs_of(versions, redis.call('LRANGE', version_order, '0', '-1'))
+end
+
+function operations.post_order(id, order, life_ms, channel)
+  local held = redis.call('HMGET', recording, 'id')[1]
+  if held and held ~= id then
+    return {'busy'}
+  elseif not held then
+    redis.call('DEL', recorded)
+  end
+  local expires = whole(now_ms() + life_ms)
+  redis.call('HSET', recording, 'id', id, 'order', order, 'expires', expires)
+  redis.call('PEXPIREAT', recording, expires)
+  redis.call('PEXPIREAT', recorded, expires)
+  if channel ~= '' then
+    redis.pcall('PUBLISH', channel, '') -- without it, the poll finds the order
+  end
+  return {}
+end
+
+function operations.order()
+  return {redis.call('HMGET', recording, 'order')[1] or nil}
+end
+
+function operations.withdraw_order(id)
+  if redis.call('HMGET', recording, 'id')[1] == id then
+    redis.call('DEL', recording, recorded)
+  end
+  return {}
+end
+
+function operations.put_chunk(id, chunk, room)
+  local held, bytes, expires = unpack(redis.call('HMGET', recording, 'id', 'bytes', 'expires'))
+  bytes = tonumber(bytes) or 0
+  if held ~= id or bytes >= tonumber(room) then
+    return {'full'}
+  end
+  redis.call('LPUSH', recorded, chunk)
+  redis.call('PEXPIREAT', recorded, expires)
+  redis.call('HSET', recording, 'bytes', whole(bytes + #chunk))
+  return {}
+end
+
+function operations.take_chunks(id)
+  if redis.call('HMGET', recording, 'id')[1] ~= id then
+    return {}
+  end
+  local chunks = redis.call('LRANGE', recorded, '0', '-1')
+  redis.call('DEL', recorded)
+  redis.call('HDEL', recording, 'bytes')
+  return chunks
 end
 
 return operations[ARGV[1]](unpack(ARGV, 2, max_named + 1))

@@ -74,7 +74,7 @@ func (s *Store) listen(ctx context.Context) {
 	const mostDoublings = 6
 	for fruitless := 0; ; {
 		heard := false
-		err := s.backend.listen(ctx, func() { heard = true; signal(s.stale) })
+		err := s.backend.listen(ctx, func() { heard = true; signal(s.stale); signal(s.news) })
 		select {
 		case <-ctx.Done():
 			return

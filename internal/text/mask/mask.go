@@ -19,16 +19,21 @@ var tokenLike = regexp.MustCompile(`[^/.?]{20,}|\?.+`)
 func Public(key, value string) (shown string, ok bool) {
 	switch {
 	case strings.HasPrefix(value, "/"):
-		return Plain(tokenLike.ReplaceAllStringFunc(value, func(part string) string {
+		return Plain(ReplaceInPath(value, func(part string) string {
 			if part[0] == '?' {
 				return "?" + Hidden
 			}
 			return stub(part)
 		})), true
-	case namesKind(key):
+	case NamesKind(key):
 		return Plain(value), true
 	}
 	return "", false
+}
+
+// ReplaceInPath replaces each part of a path that may be a secret. A query is passed with its question mark.
+func ReplaceInPath(path string, replace func(part string) string) string {
+	return tokenLike.ReplaceAllStringFunc(path, replace)
 }
 
 // Value returns a value as those who review the rules may see it, in a CI log
@@ -50,8 +55,8 @@ func Value(key, value string) string {
 // Secret returns at most the first quarter of a value.
 func Secret(value string) string { return Plain(stub(value)) }
 
-// namesKind reports whether a key's values name a kind of request, not a client.
-func namesKind(key string) bool {
+// NamesKind reports whether a key's values name a kind of request, not a client.
+func NamesKind(key string) bool {
 	key = strings.ToLower(key)
 	switch key[strings.LastIndexAny(key, "-_.:")+1:] {
 	case "tier", "plan", "method", "match", "route", "cluster", "model", "type",

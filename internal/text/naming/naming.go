@@ -85,7 +85,7 @@ func (n *Namer) Text(domain string, entries []rules.Entry) string {
 
 // Value writes one value. Unless it is shown whole, it ends with its fingerprint.
 func (n *Namer) Value(domain, key, value string) string {
-	shown := visiblePart(n.keysOf(domain)[key], key, value)
+	shown := VisiblePart(n.keysOf(domain)[key], key, value)
 	if shown == value {
 		return shown
 	}
@@ -101,8 +101,13 @@ func (n *Namer) keysOf(domain string) map[string]rules.KeyOptions {
 	return nil
 }
 
-// visiblePart goes by the key's `secret`, or without that by what the key and the value look like.
-func visiblePart(options rules.KeyOptions, key, value string) string {
+// IsSecret reports whether operators see a value masked.
+func IsSecret(options rules.KeyOptions, key, value string) bool {
+	return !options.NotSecret && VisiblePart(options, key, value) != value
+}
+
+// VisiblePart is a value without its fingerprint. It goes by the key's `secret`, or without that by what the key and the value look like.
+func VisiblePart(options rules.KeyOptions, key, value string) string {
 	switch {
 	case options.Secret:
 		return mask.Secret(value)

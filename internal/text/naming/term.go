@@ -93,7 +93,7 @@ func (t *term) isMaskOf(e rules.Entry, options rules.KeyOptions, prints *fingerp
 		return false
 	}
 	// The name may have been copied before the key's `secret` was changed.
-	return t.stub == "" || t.stub == visiblePart(options, e.Key, e.Value) || t.stub == mask.Secret(e.Value)
+	return t.stub == "" || t.stub == VisiblePart(options, e.Key, e.Value) || t.stub == mask.Secret(e.Value)
 }
 
 // isCoveredBy reports whether an item of a list or a rule holds the term's value.
@@ -117,7 +117,7 @@ func (t *term) isCoveredBy(item string, options rules.KeyOptions) bool {
 // part never counts, or a search could spell a secret out letter by letter.
 func (t *term) isVisibleIn(e rules.Entry, options rules.KeyOptions) bool {
 	mayBe := containsFold(e.Value, strings.TrimSuffix(t.fragment, mask.Hidden)) // far quicker than masking
-	return mayBe && containsFold(visiblePart(options, e.Key, e.Value), t.fragment)
+	return mayBe && containsFold(VisiblePart(options, e.Key, e.Value), t.fragment)
 }
 
 func containsFold(text, lowerCase string) bool {

@@ -1,0 +1,91 @@
+package recording
+
+import (
+	"strings"
+
+	"github.com/weir-ratelimit/weir/internal/text/address"
+	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/pkg/limiter"
+	"github.com/weir-ratelimit/weir/pkg/rules"
+)
+
+// A Role says how likely an entry is to name a client. It goes by the entry alone, since there may be no rules yet.
+type Role uint8
+
+// The roles, from the least likely.
+const (
+	NamesNoClient Role = iota // a path, a kind of request such as a method, or a reserved entry
+	MayNameClient
+	NamesAddress
+	NamesClient // its key says so, as api_key and user_id do
+)
+
+// RoleOf returns an entry's role.
+func RoleOf(e rules.Entry) Role {
+	switch {
+	case rules.IsReserved(e.Key), mask.NamesKind(e.Key):
+		return NamesNoClient
+	case looksLikeAddress(e.Value):
+		return NamesAddress
+	case isClientKey(e.Key):
+		return NamesClient
+	case strings.HasPrefix(e.Value, "/"):
+		return NamesNoClient
+	}
+	return MayNameClient
+}
+
+func looksLikeAddress(value string) bool {
+	const longest = len("[ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255]:65535")
+	if len(value) > longest || !strings.ContainsAny(value, ".:") || value[0] == '/' { // spares most values the cost of a failed parse
+		return false
+	}
+	_, ok := address.Locate(value)
+	return ok
+}
+
+func isClientKey(key string) bool {
+	key = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(key), "id"), "name"), "-_.")
+	switch key[strings.LastIndexAny(key, "-_.:")+1:] {
+	case "key", "apikey", "token", "authorization", "user", "client", "consumer", "customer", "tenant", "account",
+		"org", "organization", "sub", "subject", "principal", "email", "session":
+		return true
+	}
+	return false
+}
+
+// BestRole returns the highest role among entries.
+func BestRole(entries []rules.Entry) (best Role) {
+	for _, e := range entries {
+		best = max(best, RoleOf(e))
+	}
+	return best
+}
+
+// AppendClient appends the entries that best name a client: those of the highest role. It appends none if none may.
+func AppendClient(dst, entries []rules.Entry) []rules.Entry {
+	first, best := len(dst), MayNameClient
+	for _, e := range entries {
+		switch role := RoleOf(e); {
+		case role > best:
+			dst, best = append(dst[:first], e), role
+		case role == best:
+			dst = append(dst, e)
+		}
+	}
+	return dst
+}
+
+// ClientDescriptor returns the entries of the first descriptor that names a request's client best.
+func ClientDescriptor(req *limiter.Request) (entries []rules.Entry) {
+	if len(req.Descriptors) == 1 {
+		return req.Descriptors[0].Entries
+	}
+	var best Role
+	for i, d := range req.Descriptors {
+		if role := BestRole(d.Entries); i == 0 || role > best {
+			entries, best = d.Entries, role
+		}
+	}
+	return entries
+}
