@@ -37,6 +37,7 @@ func newRootCommand() *cobra.Command {
 	}
 	group("Run:", newServeCommand(), newCompatCommand(), newImportCommand(), newAskCommand())
 	group("Write rules:", newInitCommand(), newCheckCommand(), newTestCommand(), newExplainCommand(), newDiffCommand(), newSchemaCommand())
+	group("Choose limits:", newRecordCommand(), newReplayCommand(), newSuggestCommand())
 	group("Help or stop a client:", newInspectCommand(), newRevealCommand(), newResetCommand(), newGrantCommand(), newOverrideCommand(),
 		newWhitelistCommand(), newBlacklistCommand(), newTierCommand(), newExportCommand(), newBansCommand(), newLiftCommand())
 	group("Watch traffic:", newTrafficCommand(), newTopCommand(), newTenantsCommand(), newRefusalsCommand(), newShadowCommand(), newUnmatchedCommand())

@@ -17,9 +17,16 @@ type progress struct {
 }
 
 func newProgress(out io.Writer) *progress {
-	file, isFile := out.(*os.File)
-	return &progress{out: out, isTerminal: isFile && term.IsTerminal(int(file.Fd()))}
+	return &progress{out: out, isTerminal: isTerminal(out)}
 }
+
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+// stayQuiet shows nothing for the first interval.
+func (p *progress) stayQuiet() { p.shown = time.Now() }
 
 // show may be called as often as is handy.
 func (p *progress) show(text string) {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/text/descriptor"
+	"github.com/weir-ratelimit/weir/internal/tools/simulation"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
-	"github.com/weir-ratelimit/weir/pkg/store/memory"
 )
 
 // none is the value of a fact that does not apply.
@@ -29,16 +29,14 @@ func (t test) run(set *rules.Set, dialect *envoy.Dialect) ([]Failure, error) {
 	if err := t.checkAbsentHeaders(dialect); err != nil {
 		return nil, err
 	}
-	now := t.start
-	l := limiter.New(memory.New(memory.Options{Now: func() time.Time { return now }}))
+	l := simulation.New(set, t.start)
 	defer l.Close()
-	l.SetRules(set)
 	open := openRequests{}
 	var seen tally
 	for _, s := range t.steps {
-		now = now.Add(s.advance)
+		l.Now = l.Now.Add(s.advance)
 		if s.closing != nil {
-			if failure := open.close(l, s.closing); failure != nil {
+			if failure := open.close(l.Limiter, s.closing); failure != nil {
 				failure.LastAnswer = seen.lastAnswer()
 				return []Failure{*failure}, nil
 			}

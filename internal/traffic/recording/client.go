@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/text/address"
+	"github.com/weir-ratelimit/weir/internal/text/descriptor"
 	"github.com/weir-ratelimit/weir/internal/text/mask"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
@@ -88,4 +89,14 @@ func ClientDescriptor(req *limiter.Request) (entries []rules.Entry) {
 		}
 	}
 	return entries
+}
+
+// IsReport reports whether a call only tells of a request that has ended.
+func IsReport(req *limiter.Request) bool {
+	for i := range req.Descriptors {
+		if !descriptor.IsReport(req.Descriptors[i].Entries) {
+			return false
+		}
+	}
+	return len(req.Descriptors) > 0
 }

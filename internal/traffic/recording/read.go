@@ -7,29 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// A Summary is what a whole reading has shown of a recording.
-type Summary struct {
-	Calls int64     `json:"calls"`
-	From  time.Time `json:"from"`
-	To    time.Time `json:"to"`
-	// Late counts the calls that stood too far down the file to be put in order. They got the time of the call before.
-	Late int64 `json:"late,omitempty"`
-	// Status is nil unless `weir record` wrote the file. Of several recordings in one file it is their sum.
-	Status *Status `json:"status,omitempty"`
-}
-
-// Span is the time from the first call to the last.
-func (s Summary) Span() time.Duration { return s.To.Sub(s.From) }
-
 // Read passes each call to visit, in the order of their times. The text may be gzipped.
-// visit may keep a call. It also gets the status as far as it has been read, which may be nil.
-func Read(r io.Reader, visit func(*Call, *Status)) (Summary, error) {
+func Read(r io.Reader, visit func(*Call)) (Summary, error) {
 	text, err := plainText(r)
 	if err != nil {
 		return Summary{}, err
@@ -41,7 +25,7 @@ func Read(r io.Reader, visit func(*Call, *Status)) (Summary, error) {
 		readPages(text, pages)
 	}()
 	var statuses statuses
-	sorter := sorter{emit: func(c *Call) { visit(c, statuses.sum) }}
+	sorter := sorter{emit: visit}
 	for p := range pages {
 		if p.err != nil {
 			return Summary{}, p.err
