@@ -130,18 +130,18 @@ func (f *negatedFlag) Set(text string) error {
 	return nil
 }
 
-// A shareFlag is a percentage, kept as a number from 0 to 1. It needs its sign, since 0.1 could mean either.
-type shareFlag float64
+// A percentFlag is a percentage, kept as a number from 0 to 1. It needs its sign, since 0.1 could mean either.
+type percentFlag float64
 
-func (f *shareFlag) Type() string   { return "percent" }
-func (f *shareFlag) String() string { return fmt.Sprintf("%.6g%%", 100*float64(*f)) }
+func (f *percentFlag) Type() string   { return "percent" }
+func (f *percentFlag) String() string { return fmt.Sprintf("%.6g%%", 100*float64(*f)) }
 
-func (f *shareFlag) Set(text string) error {
+func (f *percentFlag) Set(text string) error {
 	number, hasSign := strings.CutSuffix(text, "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if isShare := err == nil && percent >= 0 && percent <= 100; !isShare || !hasSign && percent != 0 {
 		return fmt.Errorf("%q is not a percentage from 0%% to 100%% with its sign, such as 1%% or 0.5%%", text)
 	}
-	*f = shareFlag(percent / 100)
+	*f = percentFlag(percent / 100)
 	return nil
 }

@@ -34,7 +34,7 @@ the recording broke off; what was written until then can still be replayed.`,
 	})
 	length, request, flags := 10*time.Minute, wire.RecordRequest{Sample: 1}, r.cmd.Flags()
 	flags.Var(parsed(&length, "duration", positiveDuration), "for", "how long to record, up to 24h")
-	flags.Var((*shareFlag)(&request.Sample), "sample", "share of the clients to record, each with all its calls")
+	flags.Var((*percentFlag)(&request.Sample), "sample", "share of the clients to record, each with all its calls")
 	flags.StringVar(&request.SampleBy, "sample-by", "", "`key` that names clients, for --sample (default: guessed from keys and values)")
 	flags.BoolVar(&request.Pseudonyms, "pseudonyms", false, "replace secret values with stand-ins that the rules in force treat alike")
 	_ = flags.MarkHidden("json") // a recording is JSON anyway; this fails only for an unknown flag

@@ -15,12 +15,12 @@ import (
 )
 
 type replayFlags struct {
-	rules            []string
-	against, html    string
-	asJSON, markdown bool
-	reveal           bool
-	maxNewlyRefused  float64
-	reading          *ruleFlags
+	rules, clientKeys []string
+	against, html     string
+	asJSON, markdown  bool
+	reveal            bool
+	maxNewlyRefused   float64
+	reading           *ruleFlags
 }
 
 func newReplayCommand() *cobra.Command {
@@ -39,7 +39,8 @@ Exits with 1 if --max-newly-refused is exceeded, and with 2 if it could not run.
 	f := &replayFlags{reading: addRuleFlags(flags), maxNewlyRefused: 1}
 	flags.StringArrayVar(&f.rules, "rules", []string{"rules"}, "`path` of a rule file or folder; repeat it to compare candidates")
 	flags.StringVar(&f.against, "against", "", "`path` of the rules to compare with")
-	flags.Var((*shareFlag)(&f.maxNewlyRefused), "max-newly-refused", "exit with 1 if a larger share of the requests is newly refused")
+	flags.Var((*percentFlag)(&f.maxNewlyRefused), "max-newly-refused", "exit with 1 if a larger share of the requests is newly refused")
+	flags.StringArrayVar(&f.clientKeys, "client-key", nil, "`key` that names clients; it may be repeated (default: guessed from keys and values)")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	flags.BoolVar(&f.markdown, "markdown", false, "print Markdown, for a pull request")
 	flags.StringVar(&f.html, "html", "", "also write a page with charts to this `file`; - prints it alone")
@@ -79,7 +80,7 @@ func (f *replayFlags) options() (o replay.Options, err error) {
 	if err != nil {
 		return o, err
 	}
-	o = replay.Options{Dialect: reader.dialect(), Reveal: f.reveal}
+	o = replay.Options{Dialect: reader.dialect(), Reveal: f.reveal, ClientKeys: f.clientKeys}
 	for _, path := range f.rules {
 		set, err := reader.load(path)
 		if err != nil {
@@ -125,7 +126,7 @@ func (f *replayFlags) judge(w io.Writer, report *replay.Report) (err error) {
 		}
 		if share := float64(newly.Requests) / float64(max(report.Requests, 1)); share > f.maxNewlyRefused {
 			fmt.Fprintf(w, "%s: %d requests of %d clients are newly refused. That is %.3g%% of all, and --max-newly-refused is %s.\n",
-				terminal.Escape(c.Rules), newly.Requests, newly.Clients, 100*share, (*shareFlag)(&f.maxNewlyRefused))
+				terminal.Escape(c.Rules), newly.Requests, newly.Clients, 100*share, (*percentFlag)(&f.maxNewlyRefused))
 			err = errFindings
 		}
 	}

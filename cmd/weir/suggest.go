@@ -23,7 +23,7 @@ Exits with 1 and prints no rules if there is too little traffic.`,
 		Args:    cobra.MaximumNArgs(1),
 	}
 	options := suggest.Options{RefuseClients: 0.01}
-	cmd.Flags().Var((*shareFlag)(&options.RefuseClients), "refuse-clients", "largest share of the recorded clients that the rules may refuse")
+	cmd.Flags().Var((*percentFlag)(&options.RefuseClients), "refuse-clients", "largest share of the recorded clients that the rules may refuse")
 	cmd.Flags().BoolVar(&options.Shadow, "shadow", false, "write shadow limits, which count but refuse nobody")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in, err := openRecording(cmd, args)

@@ -86,7 +86,7 @@ func (a *api) routes() []route {
 		list("/shadow", a.shadow, "domain"),
 		list("/refusals", a.refusals, "domain"),
 		list("/rules", a.rules, "domain"),
-		change("/recordings", a.record),
+		change("/recordings", a.startRecording),
 		get("/replicas", a.replicas),
 		get("/versions", a.versions),
 		list("/versions/diff", a.diff, "from", "to"),

@@ -50,8 +50,9 @@ func TestAnIncidentUsesEveryRoute(t *testing.T) {
 	r.reveal(`"ref":"` + ref + `"`)
 	equal(t, "items of the reveal", ok[wire.AuditItems](r, "GET /audit/items?record="+ok[wire.Audit](r, "GET /audit", "").Records[0].ID, "").Total, 1)
 
+	contains(t, r.call(http.StatusOK, "POST /recordings", `{"seconds":0.01,"sample":0.5,"reason":"new limits"}`), `"ended":"its time was up"`)
 	rollBack(r)
-	contains(t, r.call(http.StatusOK, "GET /audit", ""), `"author":"local"`, "sk_l...", "our fault", "goodwill", "they fixed it", "an override instead", "a bad deploy")
+	contains(t, r.call(http.StatusOK, "GET /audit", ""), `"author":"local"`, "sk_l...", "our fault", "goodwill", "they fixed it", "an override instead", "a bad deploy", "new limits", "50% of the clients")
 	for route := range routes {
 		equal(t, route+" has answered", r.served[route], true)
 	}

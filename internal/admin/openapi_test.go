@@ -59,6 +59,8 @@ func (doc *openAPI) check(t testing.TB, route, sent string, got testenv.Response
 	switch {
 	case got.Status != http.StatusOK:
 		validate("/components/responses/Failure", got.Body)
+	case name == "/recordings": // its answer is JSON Lines
+		validate(operation+"/requestBody", sent)
 	case method == http.MethodPost:
 		validate(operation+"/requestBody", sent)
 		fallthrough

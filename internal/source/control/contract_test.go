@@ -50,7 +50,7 @@ func contract(t *testing.T, fresh func() opener) {
 		"only what changed": onlyWhatChangedTravels, "refill in pieces": refillInPieces, "expired rows": expiredRowsAreDropped,
 		"audit": auditLog, "audit of a bulk change": bulkChangeIsNamedWhole, "audit's room": wholeRecordsAreBounded,
 		"audit's pages": auditPages, "audit beside ea51e58": auditBesideTheRelease,
-		"reports": reportsExpire, "versions": versionsAreBounded,
+		"reports": reportsExpire, "versions": versionsAreBounded, "mailbox": mailboxIsBoundedAndExpires,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fresh()) })
 	}

@@ -20,6 +20,7 @@ type clientID uint64
 
 // A client is the entries that name one. Requests that name none count as one client. Its memory is reused.
 type client struct {
+	keys    recording.ClientKeys
 	id      clientID
 	domain  string
 	entries []rules.Entry
@@ -27,7 +28,7 @@ type client struct {
 }
 
 func (c *client) set(domain string, entries []rules.Entry) {
-	c.domain, c.entries = domain, recording.AppendClient(c.entries[:0], entries)
+	c.domain, c.entries = domain, c.keys.AppendClient(c.entries[:0], entries)
 	c.scratch = packed.AppendWord(c.scratch[:0], domain)
 	for _, e := range c.entries {
 		c.scratch = packed.AppendWord(packed.AppendWord(c.scratch, e.Key), e.Value)

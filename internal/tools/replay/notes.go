@@ -16,6 +16,9 @@ func (r *run) notes(summary recording.Summary) (notes []string) {
 	for _, t := range r.allTrials() {
 		notes = append(notes, t.notes(requests, summary.Span())...)
 	}
+	if len(r.ClientKeys) > 0 && r.unnamed == requests {
+		notes = append(notes, "No request has a key that --client-key names, so all count as one client.")
+	}
 	if s := summary.Status; s != nil && s.Changes > 0 {
 		notes = append(notes, fmt.Sprintf("The service had %d run-time entries, such as overrides, that rule files lack. `weir export` writes them as rules.", s.Changes))
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	Against *Candidate
 	Dialect *envoy.Dialect // nil for `weir serve`
 	Reveal  bool           // clients' values are not masked
+
+	ClientKeys recording.ClientKeys
 }
 
 // A run is the state of one replay.
@@ -37,16 +39,17 @@ type run struct {
 	client   client
 
 	reports, recordedRefusals int64
+	unnamed                   int64 // requests that name no client
 }
 
 // Run reads the recording once. Its memory grows with the clients, and not with the calls.
 func Run(r io.Reader, o Options) (*Report, error) {
-	state := &run{Options: o, clients: map[clientID]int64{}}
+	state := &run{Options: o, clients: map[clientID]int64{}, client: client{keys: o.ClientKeys}}
 	for _, c := range o.Candidates {
-		state.trials = append(state.trials, newTrial(c, o.Dialect))
+		state.trials = append(state.trials, newTrial(c, o))
 	}
 	if o.Against != nil {
-		state.baseline = newTrial(*o.Against, o.Dialect)
+		state.baseline = newTrial(*o.Against, o)
 	}
 	defer func() {
 		for _, t := range state.allTrials() {
@@ -75,9 +78,12 @@ func (r *run) play(c *recording.Call) {
 		}
 		return
 	}
-	r.client.set(c.Domain, recording.ClientDescriptor(&c.Request))
+	r.client.set(c.Domain, r.ClientKeys.BestDescriptor(&c.Request))
 	r.clients[r.client.id]++
 	r.requests.add(c.Time, 1)
+	if len(r.client.entries) == 0 {
+		r.unnamed++
+	}
 	if c.Refused {
 		r.recordedRefusals++
 	}

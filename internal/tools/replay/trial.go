@@ -41,8 +41,8 @@ type limitTally struct {
 	peaks    map[store.Key]Peak
 }
 
-func newTrial(c Candidate, dialect *envoy.Dialect) *trial {
-	return &trial{Candidate: c, player: NewPlayer(c.Rules), dialect: dialect, limits: map[limitID]*limitTally{}}
+func newTrial(c Candidate, o Options) *trial {
+	return &trial{Candidate: c, player: NewPlayer(c.Rules), dialect: o.Dialect, client: client{keys: o.ClientKeys}, limits: map[limitID]*limitTally{}}
 }
 
 func (t *trial) play(c *recording.Call, who *client) (isRefused bool) {

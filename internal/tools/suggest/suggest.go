@@ -128,9 +128,20 @@ func (j *job) try(spare []int) error {
 	}
 	r, err := j.Open("checking by replay")
 	if err == nil {
-		j.check, err = replay.Run(r, replay.Options{Candidates: []replay.Candidate{{Name: "these rules", Rules: set}}})
+		j.check, err = replay.Run(r, replay.Options{Candidates: []replay.Candidate{{Name: "these rules", Rules: set}}, ClientKeys: j.clientKeys()})
 	}
 	return err
+}
+
+func (j *job) clientKeys() (names recording.ClientKeys) {
+	for _, d := range j.domains {
+		for _, k := range d.keys {
+			if k.namesClients() {
+				names = append(names, k.name)
+			}
+		}
+	}
+	return names
 }
 
 func (j *job) parse(s stage) (*rules.Set, error) {

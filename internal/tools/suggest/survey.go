@@ -45,6 +45,7 @@ type key struct {
 	values  []string // the first few
 	roles   [recording.NamesClient + 1]int
 	hasIPv6 bool
+	splits  bool // its values have a limit each
 }
 
 func newSurvey() *survey {

@@ -106,6 +106,7 @@ func splitter(path []*key) int {
 func (d *domainTree) add(path []*key, limits []*limit) []*limit {
 	split, values := splitter(path), []string{""}
 	if split >= 0 {
+		path[split].splits = true
 		values = append(slices.Sorted(slices.Values(path[split].values)), "")
 	}
 	var family []*limit

@@ -92,7 +92,7 @@ func keyOptions(k *key) string {
 	switch {
 	case k.role() == recording.NamesAddress && k.hasIPv6:
 		return "{ipv6_prefix: 64} # one client has a whole network"
-	case !k.namesClients() && (!k.hasFewValues() || k.role() == recording.NamesNoClient && len(k.values) > 1 && !k.namesKinds()):
+	case !k.namesClients() && (!k.hasFewValues() || k.role() == recording.NamesNoClient && len(k.values) > 1 && !k.splits):
 		return "{in_bucket: false} # it names no client, so all its values share the client's bucket"
 	}
 	return ""
@@ -137,7 +137,7 @@ func (w *writer) evidence(depth int, l *limit) {
 	w.comment(depth, "%d requests of %d clients. The most that a client asked for:", l.requests, len(l.demands))
 	row := func(period string, measure func(*demand) int64) {
 		s := replay.SpreadOf(l.sorted(measure))
-		w.comment(depth, "  in %-10s median %d, 90%% under %d, 99%% under %d, highest %d", period+":", s.Median, s.P90+1, s.P99+1, s.Highest)
+		w.comment(depth, "  in %-10s median %d, p90 %d, p99 %d, highest %d", period+":", s.Median, s.P90, s.P99, s.Highest)
 	}
 	row("a second", func(d *demand) int64 { return d.second.Most })
 	if w.window() > 2*time.Minute {

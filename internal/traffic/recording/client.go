@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/text/address"
@@ -23,17 +24,17 @@ const (
 
 // RoleOf returns an entry's role.
 func RoleOf(e rules.Entry) Role {
-	switch {
-	case rules.IsReserved(e.Key), mask.NamesKind(e.Key):
-		return NamesNoClient
-	case looksLikeAddress(e.Value):
-		return NamesAddress
-	case isClientKey(e.Key):
-		return NamesClient
-	case strings.HasPrefix(e.Value, "/"):
+	if rules.IsReserved(e.Key) || mask.NamesKind(e.Key) {
 		return NamesNoClient
 	}
-	return MayNameClient
+	switch byKey := roleOfKey(e.Key); {
+	case byKey != NamesNoClient && looksLikeAddress(e.Value):
+		return NamesAddress
+	case byKey == MayNameClient && strings.HasPrefix(e.Value, "/"):
+		return NamesNoClient
+	default:
+		return byKey
+	}
 }
 
 func looksLikeAddress(value string) bool {
@@ -45,29 +46,37 @@ func looksLikeAddress(value string) bool {
 	return ok
 }
 
-func isClientKey(key string) bool {
+// roleOfKey goes by the key's last word, apart from "id" and "name".
+func roleOfKey(key string) Role {
 	key = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(key), "id"), "name"), "-_.")
 	switch key[strings.LastIndexAny(key, "-_.:")+1:] {
 	case "key", "apikey", "token", "authorization", "user", "client", "consumer", "customer", "tenant", "account",
 		"org", "organization", "sub", "subject", "principal", "email", "session":
-		return true
+		return NamesClient
+	case "endpoint", "path", "url", "uri", "request", "trace", "correlation":
+		return NamesNoClient
 	}
-	return false
+	return MayNameClient
 }
 
-// BestRole returns the highest role among entries.
-func BestRole(entries []rules.Entry) (best Role) {
-	for _, e := range entries {
-		best = max(best, RoleOf(e))
+// ClientKeys are the keys that are known to name clients. If there are none, any may.
+type ClientKeys []string
+
+func (keys ClientKeys) roleOf(e rules.Entry) Role {
+	switch {
+	case len(keys) == 0:
+		return RoleOf(e)
+	case slices.Contains(keys, e.Key):
+		return max(RoleOf(e), MayNameClient)
 	}
-	return best
+	return NamesNoClient
 }
 
 // AppendClient appends the entries that best name a client: those of the highest role. It appends none if none may.
-func AppendClient(dst, entries []rules.Entry) []rules.Entry {
+func (keys ClientKeys) AppendClient(dst, entries []rules.Entry) []rules.Entry {
 	first, best := len(dst), MayNameClient
 	for _, e := range entries {
-		switch role := RoleOf(e); {
+		switch role := keys.roleOf(e); {
 		case role > best:
 			dst, best = append(dst[:first], e), role
 		case role == best:
@@ -77,15 +86,17 @@ func AppendClient(dst, entries []rules.Entry) []rules.Entry {
 	return dst
 }
 
-// ClientDescriptor returns the entries of the first descriptor that names a request's client best.
-func ClientDescriptor(req *limiter.Request) (entries []rules.Entry) {
+// BestDescriptor returns the entries of the first descriptor that names a request's client best.
+func (keys ClientKeys) BestDescriptor(req *limiter.Request) (entries []rules.Entry) {
 	if len(req.Descriptors) == 1 {
 		return req.Descriptors[0].Entries
 	}
 	var best Role
-	for i, d := range req.Descriptors {
-		if role := BestRole(d.Entries); i == 0 || role > best {
-			entries, best = d.Entries, role
+	for _, d := range req.Descriptors {
+		for _, e := range d.Entries {
+			if role := keys.roleOf(e); role > best {
+				entries, best = d.Entries, role
+			}
 		}
 	}
 	return entries

@@ -19,8 +19,8 @@ const longestRecording = 24 * time.Hour
 // A stream is an answer that is written bit by bit, for as long as its caller stays.
 type stream func(http.ResponseWriter, *http.Request)
 
-// record writes its audit record before any call is shown.
-func (a *api) record(ctx context.Context, c call, in wire.RecordRequest) (stream, error) {
+// startRecording writes its audit record before any call is shown.
+func (a *api) startRecording(ctx context.Context, c call, in wire.RecordRequest) (stream, error) {
 	request, err := a.readRecordRequest(ctx, c, in)
 	if err != nil {
 		return nil, err
