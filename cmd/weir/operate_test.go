@@ -49,12 +49,19 @@ func answerOf[Answer any](o *operator, line string) (answer Answer) {
 	return answer
 }
 
-// The page's commands must print what it shows. `...` stands for any text, and any run of spaces for another.
 func TestPageOnCall(t *testing.T) {
 	o := startService(t, "rules", testenv.FreeAddr(t))
 	o.run("for i in 1 2 3 4 5 6; do weir ask 'api_key=sk_free_customer_0042, endpoint=/export'; done", exitFindings)
 	o.await("weir top --by refused", "export")
-	blocks := regexp.MustCompile("(?s)```console\n\\$ (.*?)```").FindAllStringSubmatch(testenv.ReadFile(t, "docs/on-call.md"), -1)
+	if output := o.runAsShown("docs/on-call.md"); strings.Contains(output, "customer_0042") {
+		t.Error("a key is shown whole")
+	}
+}
+
+// runAsShown holds a page's commands to printing what it shows. `...` stands for any text, and any run of spaces for another.
+func (o *operator) runAsShown(page string) (allOutput string) {
+	t := o.t
+	blocks := regexp.MustCompile("(?s)```console\n\\$ (.*?)```").FindAllStringSubmatch(testenv.ReadFile(t, page), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the page shows no commands")
 	}
@@ -65,11 +72,13 @@ func TestPageOnCall(t *testing.T) {
 			pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(oneLine(shown)), `\.\.\.`, ".*") + "$"
 			output, code := sh(line, o.env...)
 			t.Logf("$ %s\n%s", line, output)
-			if code >= exitCouldNotRun || !regexp.MustCompile(pattern).MatchString(oneLine(output)) || strings.Contains(output, "customer_0042") {
+			if code >= exitCouldNotRun || !regexp.MustCompile(pattern).MatchString(oneLine(output)) {
 				t.Errorf("it exited with %d, and the page shows:\n%s", code, shown)
 			}
+			allOutput += output
 		}
 	}
+	return allOutput
 }
 
 const operatedRules = `domain: api

@@ -30,7 +30,7 @@ a read-write token and goes into the audit log. Ctrl-C ends it early.
 
 Standard error says how many calls were recorded and dropped. Exits with 2 if
 the recording broke off; what was written until then can still be replayed.`,
-		Example: "  weir record --for 10m -m 'choosing limits' > traffic.jsonl\n  weir record --for 1h --sample 10% --pseudonyms -m 'for CI' | gzip > traffic.jsonl.gz",
+		Example: "  weir record --for 10m -m 'choosing limits' > traffic.jsonl\n  weir record --for 1h --sample 10% --pseudonyms -m 'for CI' > sample.jsonl",
 	})
 	length, request, flags := 10*time.Minute, wire.RecordRequest{Sample: 1}, r.cmd.Flags()
 	flags.Var(parsed(&length, "duration", positiveDuration), "for", "how long to record, up to 24h")

@@ -9,12 +9,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/testenv"
+	"github.com/weir-ratelimit/weir/internal/traffic/recording"
 )
 
 // sh runs a command line, in which weir is this package's.
@@ -76,9 +78,14 @@ func TestEveryOperationHasACommand(t *testing.T) {
 	var called sync.Map
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		called.Store(strings.ToLower(r.Method)+" "+strings.TrimPrefix(r.URL.Path, wire.Prefix), true)
+		if strings.HasSuffix(r.URL.Path, "/recordings") {
+			_, _ = w.Write(recording.AppendStatus(nil, recording.Status{Gaps: []string{controls}, Ended: recording.EndedOnTime}, time.Now()))
+			return
+		}
 		_ = json.NewEncoder(w).Encode(answerWithControls())
 	}))
 	defer server.Close()
+	t.Chdir(t.TempDir()) // some examples write files
 	for _, example := range remoteExamples(t, newRootCommand()) {
 		for _, line := range []string{example, example + " --json"} {
 			output, code := sh(line, "WEIR_ADMIN="+server.URL)

@@ -18,6 +18,8 @@ func examples() []example {
 		{page: "README.md", starts: "for i in", test: "TestReadmeQuickStart"},
 		{page: "docs/admin.md", starts: "curl -s", test: "TestTheManualsExamples"},
 		{page: "docs/checking.md", starts: "$ weir", test: "TestCheckingPage"},
+		{page: "docs/choosing-limits.md", starts: "weir record", test: "TestPageOnChoosingLimits"},
+		{page: "docs/choosing-limits.md", starts: "$ ", test: "TestPageOnChoosingLimits"},
 		{page: "docs/installing.md", starts: "$ weir init", test: "TestInitOnTheInstallingPage"},
 		{page: "docs/kubernetes.md", starts: "helm install", test: "TestDocumentedInstallsRender"}, // as helm template
 		{page: "docs/library.md", starts: "go mod edit -replace", test: "TestASeparateModuleLimitsWithTheLibrary"},

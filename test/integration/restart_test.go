@@ -39,6 +39,17 @@ func (s *stack) awaitStat(name string, reached func(int) bool) {
 	testenv.Eventually(s.t, "Envoy's "+name, func() bool { return reached(s.envoy.Stat(name)) })
 }
 
+// behindOneEnvoy returns once the shipped Envoy config spreads calls over two replicas.
+func behindOneEnvoy(t *testing.T, first, second string) *stack {
+	const endpoints = "        cluster_name: weir\n        endpoints:\n          - lb_endpoints:\n"
+	s := &stack{t: t, envoy: testenv.StartEnvoy(t, testenv.EnvoyOptions{Weir: first, Timeout: 2 * longTimeout, Replace: map[string]string{
+		"interval: 1s, no_traffic_interval: 1s, timeout: 1s": "interval: 0.05s, no_traffic_interval: 0.05s, timeout: 20s",
+		endpoints: endpoints + "              - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: " + testenv.Port(second) + "}}}\n",
+	}})}
+	s.awaitStat("cluster.weir.membership_healthy", func(n int) bool { return n == 2 })
+	return s
+}
+
 func TestRollingRestartLosesNoCall(t *testing.T) {
 	const (
 		limit   = 1_000_000
@@ -56,11 +67,7 @@ func TestRollingRestartLosesNoCall(t *testing.T) {
 		}})
 	}
 	replicas := []*testenv.Weir{start(0), start(1)}
-	const endpoints = "        cluster_name: weir\n        endpoints:\n          - lb_endpoints:\n"
-	s := &stack{t: t, envoy: testenv.StartEnvoy(t, testenv.EnvoyOptions{Weir: addresses[0], Timeout: 2 * longTimeout, Replace: map[string]string{
-		"interval: 1s, no_traffic_interval: 1s, timeout: 1s": "interval: 0.05s, no_traffic_interval: 0.05s, timeout: 20s",
-		endpoints: endpoints + "              - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: " + testenv.Port(addresses[1]) + "}}}\n",
-	}})}
+	s := behindOneEnvoy(t, addresses[0], addresses[1])
 
 	// One key never runs out, so its balance shows a charge that was lost or repeated.
 	stopLarge, stopSmall := s.keepAsking("large"), s.keepAsking("small")

@@ -394,6 +394,13 @@ export interface Ranking {
   truncated: boolean;
   window_seconds: number;
 }
+export interface RecordRequest {
+  pseudonyms?: boolean;
+  reason: string;
+  sample?: number;
+  sample_by?: string;
+  seconds: number;
+}
 export interface Refusal {
   client: string;
   domain: string;

@@ -86,7 +86,8 @@ func peakChart(result Result, l LimitResult) chart {
 	if l.limit.Algorithm == bucket.Concurrent {
 		c.Caption = fmt.Sprintf("The most slots that each of %d buckets was asked for at once.", len(l.peaks))
 	}
-	decades := math.Floor(math.Log10(max(float64(l.Peaks.Highest), l.limit.Count, 1))) + 1
+	withBurst := l.limit.Count + float64(l.limit.Capacity())
+	decades := math.Floor(math.Log10(max(float64(l.Peaks.Highest), withBurst, 1))) + 1
 	height := func(n float64) float64 { return plotHeight * (1 - math.Log10(max(n, 1))/decades) }
 	for power := 0.0; power <= decades; power += math.Ceil(decades / 6) {
 		c.Ticks = append(c.Ticks, tick{height(math.Pow(10, power)), fmt.Sprintf("%.7g", math.Pow(10, power))})
@@ -95,9 +96,10 @@ func peakChart(result Result, l LimitResult) chart {
 	for i := range shown { // each step has the highest of its buckets, so that no outlier is lost
 		shown[i] = l.peaks[(i+1)*len(l.peaks)/len(shown)-1]
 	}
-	c.Lines = []line{
-		{"peak", "series0", steps(shown, height)},
-		{"limit", "limit", fmt.Sprintf("0,%.1f %d,%.1[1]f", height(l.limit.Count), plotWidth)},
+	level := func(n float64) string { return fmt.Sprintf("0,%.1f %d,%.1[1]f", height(n), plotWidth) }
+	c.Lines = []line{{"peak", "series0", steps(shown, height)}, {"limit", "limit", level(l.limit.Count)}}
+	if l.limit.Algorithm == bucket.TokenBucket {
+		c.Lines = append(c.Lines, line{"limit and a full bucket", "before", level(withBurst)})
 	}
 	return c
 }

@@ -113,10 +113,14 @@ func (c Result) labelOf(l LimitResult) string {
 }
 
 func (l LimitResult) rateText() string {
-	if l.Shadow {
-		return l.Rate + " (shadow)"
+	text := l.Rate
+	if l.limit.Burst > 0 {
+		text += fmt.Sprint(", burst ", l.limit.Burst)
 	}
-	return l.Rate
+	if l.Shadow {
+		text += " (shadow)"
+	}
+	return text
 }
 
 func refusedTable(c Result) table {
