@@ -122,10 +122,10 @@ func TestATimelineKeepsItsCountsAsItsStepGrows(t *testing.T) {
 	}
 }
 
-// BenchmarkReplay gives the time and the memory for ten million calls of 100,000 clients, under two sets of rules.
+// BenchmarkReplay gives the time and the memory for ten million calls of 100,000 clients.
 func BenchmarkReplay(b *testing.B) {
 	const calls, clients = 10_000_000, 100_000
-	options := Options{Candidates: []Candidate{perKey(b, "5/minute")}, Against: new(perKey(b, "10/minute"))}
+	options := Options{Candidates: []Candidate{perKey(b, "5/minute")}}
 	for b.Loop() {
 		r, w := io.Pipe()
 		go func() {

@@ -104,8 +104,10 @@ func (t *trial) playReport(c *recording.Call) {
 // countOutcome blames a client of the limit's own entries. A limit that all share has none, and blames the request's.
 func (t *trial) countOutcome(c *recording.Call, o *limiter.Outcome, who *client) {
 	entries := c.Descriptors[o.Descriptor].Entries
-	if t.client.set(c.Domain, entries[:min(o.Depth, len(entries))]); len(t.client.entries) > 0 {
-		who = &t.client
+	if own := entries[:min(o.Depth, len(entries))]; !slices.Equal(own, who.entries) { // most often they are the request's client
+		if t.client.set(c.Domain, own); len(t.client.entries) > 0 {
+			who = &t.client
+		}
 	}
 	tally := t.tallyOf(c, o.Limit)
 	tally.requests++

@@ -53,7 +53,8 @@ type Collector struct {
 	order   order
 	key     hpke.PrivateKey
 	roll    roll
-	lines   []byte // not yet written
+	encoder recording.Encoder
+	lines   []byte // of one chunk
 }
 
 // Start posts the order, or returns ErrBusy. Call Close afterwards.
@@ -158,7 +159,7 @@ func (c *Collector) add(call *recording.Call) {
 		c.request.Disguise.Replace(call)
 	}
 	before := len(c.lines)
-	if c.lines = recording.AppendCall(c.lines, call); call.Domain == "" || len(c.lines)-before >= recording.MaxLineBytes {
+	if c.lines = c.encoder.AppendCall(c.lines, call); call.Domain == "" || len(c.lines)-before >= recording.MaxLineBytes {
 		c.lines = c.lines[:before] // it could not be read back
 		return
 	}

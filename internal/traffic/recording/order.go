@@ -24,8 +24,9 @@ type sorter struct {
 }
 
 func (s *sorter) add(c *Call) {
-	heap.Push(&s.waiting, waitingCall{c.Time.UnixNano(), c})
-	s.bytes += sizeOf(c)
+	size := sizeOf(c)
+	heap.Push(&s.waiting, waitingCall{c.Time.UnixNano(), size, c})
+	s.bytes += size
 	for len(s.waiting) > orderLines || s.bytes > orderBytes {
 		s.emitFirst()
 	}
@@ -43,8 +44,8 @@ func sizeOf(c *Call) (bytes int) {
 }
 
 func (s *sorter) emitFirst() {
-	c := heap.Pop(&s.waiting).(waitingCall).Call
-	s.bytes -= sizeOf(c)
+	c := heap.Pop(&s.waiting).(waitingCall)
+	s.bytes -= c.size
 	if s.summary.Calls++; s.summary.Calls == 1 {
 		s.summary.From = c.Time
 	}
@@ -58,7 +59,7 @@ func (s *sorter) emitFirst() {
 		c.Time = s.summary.To
 	}
 	s.summary.To = c.Time
-	s.emit(c)
+	s.emit(c.Call)
 }
 
 // finish refuses a file with much disorder. Its late calls would all come at one moment, and be refused for that.
@@ -76,7 +77,8 @@ func (s *sorter) finish() (Summary, error) {
 }
 
 type waitingCall struct {
-	at int64 // beside the call, so that comparing two seldom leaves the cache
+	at   int64 // beside the call, so that comparing two seldom leaves the cache
+	size int
 	*Call
 }
 

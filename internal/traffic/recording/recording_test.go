@@ -33,12 +33,12 @@ func mustRead(t *testing.T, text string) ([]Call, Summary) {
 
 func TestWhatIsWrittenReadsBack(t *testing.T) {
 	entries := []rules.Entry{{Key: "k", Value: "a\"b\\c\n\x1b\u202e é 🙂"}, {Key: "", Value: ""}}
-	want := Call{Time: time.Unix(1.8e9, 123).UTC(), Refused: true, Ticket: "t", Line: 1, Request: limiter.Request{Domain: "api", Cost: 3, Descriptors: []limiter.Descriptor{
+	want := Call{Time: time.Unix(1.8e9, 123_000).UTC(), Refused: true, Ticket: "t", Line: 1, Request: limiter.Request{Domain: "api", Cost: 3, Descriptors: []limiter.Descriptor{
 		{Entries: entries, HasCost: true},
 		{Entries: entries, HasCost: true, Cost: 1<<64 - 1, Refund: true, Override: &limiter.Override{Count: 5, Period: 2 * bucket.Week}},
 		{Entries: entries, Override: &limiter.Override{Count: 5}},
 	}}}
-	text := string(AppendCall(nil, &want))
+	text := string(new(Encoder).AppendCall(nil, &want))
 	if got, _ := mustRead(t, text); !reflect.DeepEqual(got, []Call{want}) || strings.ContainsAny(strings.TrimSpace(text), "\n\x1b\u202e") {
 		t.Errorf("got %+v from %s", got, text)
 	}
@@ -47,7 +47,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 func TestValuesThatAreNotUTF8StayApart(t *testing.T) {
 	valueOf := func(value string) string {
 		call := Call{Time: time.Now(), Request: limiter.Request{Domain: "api", Descriptors: []limiter.Descriptor{{Entries: []rules.Entry{{Key: "k", Value: value}}}}}}
-		calls, _ := mustRead(t, string(AppendCall(nil, &call)))
+		calls, _ := mustRead(t, string(new(Encoder).AppendCall(nil, &call)))
 		return calls[0].Descriptors[0].Entries[0].Value
 	}
 	if a, b := valueOf("a\xff"), valueOf("a\xfe"); a == b {
@@ -81,7 +81,7 @@ func TestABadLineIsNamed(t *testing.T) {
 	for bad, want := range map[string]string{
 		"GET /?key=s3cret 200":                            "no JSON object",
 		good[:len(good)-8]:                                "cut short",
-		edit("}\n", "},\n"):                               "text follows",
+		edit("}\n", "},\n"):                               "no comma after it",
 		edit("00Z", "00"):                                 "`time` must be",
 		edit(`"domain"`, `"domian"`):                      `"domian" is unknown`,
 		edit(`"api"`, `""`):                               "no `domain`",

@@ -17,13 +17,25 @@ const StatusPrefix = `{"recording":`
 // AppendStatus appends a status as one line.
 func AppendStatus(dst []byte, s Status, at time.Time) []byte {
 	text, _ := json.Marshal(s) // it has only plain fields
-	return appendTime(append(append(append(dst, StatusPrefix...), text...), ','), at, "}\n")
+	return fmt.Appendf(dst, `%s%s,"time":%q}`+"\n", StatusPrefix, text, at.UTC().Format(time.RFC3339))
 }
 
-// AppendCall appends a call as one line. It is written by hand because one
-// replica does this for the whole fleet, and encoding/json takes longer than a decision.
-func AppendCall(dst []byte, c *Call) []byte {
-	dst = appendString(appendTime(append(dst, '{'), c.Time, `,"domain":`), c.Domain)
+// An Encoder writes calls by hand, because one replica does this for the whole fleet, and package json takes longer than a decision.
+type Encoder struct {
+	second int64
+	start  []byte // of the lines of that second
+}
+
+// AppendCall appends a call as one line. Its time always has six decimals, so that lines can be sorted as text.
+func (e *Encoder) AppendCall(dst []byte, c *Call) []byte {
+	if second := c.Time.Unix(); second != e.second || e.start == nil {
+		e.second, e.start = second, c.Time.UTC().AppendFormat(append(e.start[:0], `{"time":"`...), "2006-01-02T15:04:05")
+	}
+	dst = append(dst, e.start...)
+	point := len(dst)
+	dst = strconv.AppendInt(dst, 1e6+int64(c.Time.Nanosecond()/1e3), 10)
+	dst[point] = '.' // in place of the leading 1, which has kept the zeros
+	dst = appendString(append(dst, `Z","domain":`...), c.Domain)
 	dst = append(dst, `,"descriptors":[`...)
 	for i := range c.Descriptors {
 		dst = appendDescriptor(appendComma(dst, i), &c.Descriptors[i])
@@ -65,10 +77,6 @@ func appendComma(dst []byte, index int) []byte {
 		return dst
 	}
 	return append(dst, ',')
-}
-
-func appendTime(dst []byte, t time.Time, after string) []byte {
-	return append(append(t.UTC().AppendFormat(append(dst, `"time":"`...), time.RFC3339Nano), '"'), after...)
 }
 
 // appendString writes a byte that is not UTF-8 as U+FFFD and its number, so that values which differ only in such bytes stay apart.

@@ -16,10 +16,11 @@ type frame struct {
 	fits          bool // false if the rules leave no room for a token
 }
 
-// frame puts a token where the rules treat it as they do the value. If there is no such place, it returns the token alone.
-func (m *Maker) frame(view *keyView, value, token string) (standIn string, fits bool) {
+func (f frame) around(token string) string { return f.before + token + f.after }
+
+// frameFor returns a frame in which the rules treat a token as they do the value, or else an empty one.
+func (m *Maker) frameFor(view *keyView, value string, want treatment) frame {
 	const mostFrames = 10_000
-	want := view.treatment(value)
 	f, isKnown := view.frames[want]
 	if !isKnown {
 		f = m.findFrame(view, value, want)
@@ -28,7 +29,7 @@ func (m *Maker) frame(view *keyView, value, token string) (standIn string, fits 
 			view.frames[want] = f
 		}
 	}
-	return f.before + token + f.after, f.fits
+	return f
 }
 
 func (m *Maker) findFrame(view *keyView, value string, want treatment) frame {
@@ -56,7 +57,7 @@ func (m *Maker) findFrame(view *keyView, value string, want treatment) frame {
 		return frame{}
 	}
 	f := frame{pieces[0], strings.Join(pieces[1:], "x"), true}
-	if view.treatment(f.before+token+f.after) != want {
+	if view.treatment(f.around(token)) != want {
 		return frame{}
 	}
 	return f

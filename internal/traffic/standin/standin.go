@@ -17,7 +17,6 @@ import (
 	"strings"
 
 	"github.com/weir-ratelimit/weir/internal/text/mask"
-	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/internal/traffic/recording"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
@@ -105,24 +104,28 @@ func (m *Maker) standInFor(view *keyView, sent string) string {
 func (m *Maker) make(view *keyView, sent string) string {
 	// All spellings of a value are one client, and so get one stand-in.
 	value := view.options.Normalize(sent)
-	if view.key == rules.TicketKey || sent == "" || !naming.IsSecret(view.options, view.key, sent) {
+	if view.key == rules.TicketKey || sent == "" || !view.isSecret(sent) {
 		return sent
 	}
-	if !naming.IsSecret(view.options, view.key, value) {
+	if value != sent && !view.isSecret(value) {
 		return value
 	}
 	if sum, isNamed := view.names(sent, value); isNamed {
-		// Should the replay's rules no longer name it, it is still to meet their patterns.
-		framed, _ := m.frame(view, value+"0", namedToken(sum))
-		return framed
+		return m.named(view, value, sum)
 	}
 	if standIn, ok := m.disguise(view, value, view.treatment(sent)); ok {
 		return standIn
 	}
 	// A run-time entry names it, or a regex that leaves it no other spelling.
 	m.misfits++
-	framed, _ := m.frame(view, value+"0", namedToken(sha256.Sum256([]byte(value))))
-	return framed
+	return m.named(view, value, sha256.Sum256([]byte(value)))
+}
+
+// named gives a stand-in that still meets the value's patterns, should the replay's rules not name it.
+// Those are taken to be the patterns of a value that differs from it only at the end.
+func (m *Maker) named(view *keyView, value string, sum [sha256.Size]byte) string {
+	similar := value + "0"
+	return m.frameFor(view, similar, view.treatment(similar)).around(namedToken(sum))
 }
 
 // disguise tries the stand-ins that keep most of a value's meaning first, and those that show most of its form last.
@@ -135,7 +138,7 @@ func (m *Maker) disguise(view *keyView, value string, want treatment) (standIn s
 			return standIn, true
 		}
 	}
-	if standIn, ok = m.frame(view, value, m.token(value)); ok && view.treatment(standIn) == want {
+	if standIn = m.frameFor(view, value, want).around(m.token(value)); view.treatment(standIn) == want {
 		return standIn, true
 	}
 	return m.lookAlike(view, value, want)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"strings"
 
+	"github.com/weir-ratelimit/weir/internal/text/naming"
 	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
@@ -18,14 +19,19 @@ type keyView struct {
 	patterns []*rules.Node              // that take some values but not all
 	frames   map[treatment]frame
 	match    rules.Match
+
+	masksWords bool // its name does not make its values public
 }
 
 func newKeyView(d *rules.Domain, key string) *keyView {
 	v := &keyView{domain: d, key: key, named: map[[sha256.Size]byte]bool{}, frames: map[treatment]frame{}}
+	if d != nil {
+		v.options = d.Keys[key]
+	}
+	v.masksWords = naming.IsSecret(v.options, key, "0")
 	if d == nil {
 		return v
 	}
-	v.options = d.Keys[key]
 	eachItem(d, func(i item) {
 		if i.key == key || strings.Contains(i.key, "*") {
 			v.named[i.sum] = true
@@ -37,6 +43,12 @@ func newKeyView(d *rules.Domain, key string) *keyView {
 		}
 	})
 	return v
+}
+
+// isSecret spares most values the full test, which would take longer than making their stand-ins.
+func (v *keyView) isSecret(value string) bool {
+	mayBePathOrAddress := strings.ContainsAny(value, "/.:*")
+	return v.masksWords && !mayBePathOrAddress || naming.IsSecret(v.options, v.key, value)
 }
 
 // names reports whether the files name the value, and by which hash. A `sha256:` item may be of either spelling.
