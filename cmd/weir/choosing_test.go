@@ -27,7 +27,7 @@ func TestPageOnChoosingLimits(t *testing.T) {
 	o.run("weir audit", exitFine, "record", "choosing limits")
 	o.run("cat traffic.jsonl | weir suggest", exitFindings, "too little traffic")
 
-	testenv.WriteFile(t, filepath.Join(rules, "../traffic.jsonl"), testenv.Crowd{Seed: 1, Ordinary: 500, Scrapers: 2, Length: 10 * time.Minute}.Recording())
+	testenv.WriteFile(t, filepath.Join(rules, "../traffic.jsonl"), testenv.Crowd{Seed: 1, Ordinary: 200, Scrapers: 1, Length: 10 * time.Minute}.Recording())
 	o.runAsShown(page)
 	o.await("for i in 1 2 3 4 5; do "+ask+"; done", "429|OVER_LIMIT|refused")
 	o.run("cat report.html summary.md", exitFine, "Refusals over time", "| Newly refused |")

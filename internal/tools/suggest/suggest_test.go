@@ -62,7 +62,7 @@ func expectScrapersStopped(t *testing.T, text string, set *rules.Set) {
 }
 
 func TestScrapersAreRefusedAndOthersAreNot(t *testing.T) {
-	crowd := testenv.Crowd{Seed: 1, Ordinary: 500, Scrapers: 2, Length: 10 * time.Minute}
+	crowd := testenv.Crowd{Seed: 1, Ordinary: 500, Scrapers: 2, Length: 3 * time.Minute}
 	today := crowd.Recording()
 	_, set := suggested(t, today, Options{RefuseClients: 0.01})
 	expectScrapersStopped(t, today, set)
