@@ -7,7 +7,7 @@ export GORACE ?= atexit_sleep_ms=0
 # The contract and property tests, which also run on the other servers that Weir supports.
 STORE_TESTS = -count=1 -vet=off -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./internal/engine/redisstore
 
-.PHONY: dist test-dist image build run test test-quick test-fresh-seeds lint bench conformance differential demo record-release
+.PHONY: test-cluster dist test-dist image build run test test-quick test-fresh-seeds lint bench conformance differential demo record-release
 
 # Build bin/weir.
 build:
@@ -37,10 +37,12 @@ test-fresh-seeds:
 	@scripts/install-tools redis-server
 	cd internal/engine/redisstore && go test -vet=off -timeout 0 -run '^TestLuaAgreesWithGo(OnHolds)?$$' $(if $(SEED),-seed $(SEED),-fresh-seeds $(SEEDS))
 
+# Tests behind these tags have a target of their own, and are linted with the rest.
+TAGS = dist,cluster,runtime
 lint:
 	@scripts/install-tools lint
-	go vet -tags dist ./...
-	golangci-lint run --allow-parallel-runners --build-tags dist
+	go vet -tags $(TAGS) ./...
+	golangci-lint run --allow-parallel-runners --build-tags $(TAGS)
 	shellcheck .ci/run scripts/* packaging/version packaging/post* packaging/prerm
 	actionlint .github/workflows/*.yml
 	tsc@locked --project internal/admin/console
@@ -83,6 +85,11 @@ dist:
 # Install what dist built and limit requests with it. Cross builds are too slow for make test.
 test-dist: dist
 	DIST_VERSION=$(DIST_VERSION) go test -tags dist -count=1 -v ./test/dist
+
+# Have a real Kubernetes API server admit the chart and the manifests, and sign in through a real oauth2-proxy.
+test-cluster:
+	@scripts/install-tools cluster helm redis-server
+	CI=true go test -tags cluster -count=1 -v -run Cluster ./test/deploy
 
 IMAGE = weir
 image:
