@@ -34,6 +34,7 @@ func addServeFlags(flags *pflag.FlagSet) *serveOptions {
 	addGroup(flags, "Serving Envoy", func(flags *pflag.FlagSet) {
 		flags.StringVar(&cfg.Listen.GRPC, "grpc", "127.0.0.1:8081", "`address` for Envoy's calls: HOST:PORT or unix:///path")
 		flags.StringVar(&cfg.Listen.HTTP, "http", "127.0.0.1:8080", "`address` for /healthz, /readyz, /metrics, /json and /usage")
+		flags.StringVar(&cfg.Listen.Metrics, "metrics", "", "a further `address`, with only /metrics, /healthz and /readyz, so that a scraper need not reach /json")
 		flags.Var(parsed(&cfg.GRPC.Server, "name", parseGRPCServer), "grpc-server", "what serves --grpc: direct, or grpc-go, which costs more")
 		flags.StringVar(&cfg.GRPC.Cert, "grpc-cert", "", "`file` of the certificate that turns TLS on for gRPC; reloaded when it changes")
 		flags.StringVar(&cfg.GRPC.Key, "grpc-key", "", "`file` of that certificate's key")
@@ -43,7 +44,10 @@ func addServeFlags(flags *pflag.FlagSet) *serveOptions {
 	})
 	addGroup(flags, "Admin API and console", func(flags *pflag.FlagSet) {
 		flags.StringVar(&cfg.Listen.Admin, "admin", "127.0.0.1:6070", "`address` for the admin API, the console and /debug/pprof/")
-		flags.StringVar(&cfg.Admin.Tokens, "admin-tokens", "", "`file` with lines of NAME read-only|read-write TOKEN; without it, --admin must be on loopback")
+		flags.StringVar(&cfg.Admin.Tokens, "admin-tokens", "", "`file` with lines of NAME read-only|read-write|proxy TOKEN; without it, --admin must be on loopback")
+		flags.StringSliceVar(&cfg.Admin.SignIn.Writers, "admin-writers", nil, "those `people` signed in by a proxy who may make changes: names, group:NAME, or * for all")
+		flags.StringVar(&cfg.Admin.SignIn.UserHeader, "admin-user-header", "X-Forwarded-User", "`header` in which a proxy names the person, unless it sends them as the Basic user")
+		flags.StringVar(&cfg.Admin.SignIn.GroupsHeader, "admin-groups-header", "X-Forwarded-Groups", "`header` in which a proxy lists the person's groups")
 		flags.StringVar(&cfg.Admin.Cert, "admin-cert", "", "`file` of the certificate that turns TLS on for --admin; reloaded when it changes")
 		flags.StringVar(&cfg.Admin.Key, "admin-key", "", "`file` of that certificate's key")
 		flags.StringVar(&cfg.ControlDB, "control-db", "", "`URL` of PostgreSQL for run-time changes; without it they are kept with the buckets")

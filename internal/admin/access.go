@@ -56,27 +56,47 @@ func isLoopbackHost(hostPort string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
+// checkSameSite also catches an image or a link on another site, which sends no Origin.
+func checkSameSite(r *http.Request) error {
+	if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
+		return fail(http.StatusForbidden, "the request comes from a page of another site; open the address directly")
+	}
+	return nil
+}
+
 // authorize finds who is asking, and whether they may.
 func (a *api) authorize(r *http.Request, writes bool) (caller, error) {
-	if a.Tokens == nil {
-		// An image or a link on another site sends no Origin.
-		if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
-			return caller{}, fail(http.StatusForbidden, "the request comes from a page of another site; open the address directly")
-		}
-		return caller{name: "local", canWrite: true}, nil
-	}
-	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return caller{}, fail(http.StatusUnauthorized, "a token is needed; send `Authorization: Bearer TOKEN`")
-	}
-	who, ok := a.Tokens.find(strings.TrimSpace(secret))
-	switch {
-	case !ok:
-		return who, fail(http.StatusUnauthorized, "the token is not in this replica's --admin-tokens file")
-	case writes && !who.canWrite:
+	switch who, err := a.identify(r); {
+	case err != nil, !writes, who.canWrite:
+		return who, err
+	case who.isPerson:
+		return who, fail(http.StatusForbidden, "%s may only read; those who may make changes are in --admin-writers", who.name)
+	default:
 		return who, fail(http.StatusForbidden, "the token of %s is read-only; this needs a read-write token", who.name)
 	}
-	return who, nil
+}
+
+func (a *api) identify(r *http.Request) (caller, error) {
+	if a.Tokens == nil {
+		return caller{name: "local", canWrite: true}, checkSameSite(r)
+	}
+	user, secret, isBasic := r.BasicAuth()
+	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !isBasic {
+		secret = strings.TrimSpace(bearer)
+	}
+	switch who, isKnown := a.Tokens.find(secret); {
+	case !isBasic && !strings.EqualFold(scheme, "Bearer"):
+		return caller{}, fail(http.StatusUnauthorized, "a token is needed; send `Authorization: Bearer TOKEN`")
+	case isKnown && who.isProxy:
+		return a.SignIn.person(r, who.name, user)
+	case isBasic: // a browser would add it by itself, also for another site
+		return caller{}, fail(http.StatusUnauthorized, "a Basic password must be a proxy's token in --admin-tokens; send any other as `Authorization: Bearer TOKEN`")
+	case !isKnown:
+		return caller{}, fail(http.StatusUnauthorized, "the token is not in this replica's --admin-tokens file")
+	default:
+		return who, nil
+	}
 }
 
 // authorized lets through those who may read.

@@ -37,6 +37,7 @@ type Config struct {
 	Fleet   func() fleet.Status // may be nil
 	Console http.Handler
 	Tokens  *Tokens // without them, only this machine is served
+	SignIn  SignIn
 	Log     logrus.FieldLogger
 
 	Stopping <-chan struct{} // closed when the replica stops, which ends a recording that it collects

@@ -23,6 +23,8 @@ var tokenName = regexp.MustCompile(`^[\w.@+-]{1,64}$`)
 type caller struct {
 	name     string
 	canWrite bool
+	isProxy  bool // it speaks only for the people whom it has signed in
+	isPerson bool // a proxy has signed them in
 }
 
 type token struct {
@@ -41,7 +43,7 @@ type Tokens struct {
 	tokens   []token
 }
 
-// OpenTokens reads a file with lines of `NAME read-only|read-write TOKEN`.
+// OpenTokens reads a file with lines of `NAME read-only|read-write|proxy TOKEN`.
 func OpenTokens(path string, log logrus.FieldLogger) (*Tokens, error) {
 	t := &Tokens{path: path, log: log}
 	var err error
@@ -118,12 +120,12 @@ func parseTokens(path, text string) (tokens []token, err error) {
 // parseToken quotes none of the words, as any of them may be a misplaced token.
 func parseToken(words []string) (token, error) {
 	switch {
-	case len(words) != 3 || words[1] != "read-only" && words[1] != "read-write":
-		return token{}, errors.New("write NAME read-only TOKEN, or NAME read-write TOKEN")
+	case len(words) != 3 || !slices.Contains([]string{"read-only", "read-write", "proxy"}, words[1]):
+		return token{}, errors.New("write NAME read-only TOKEN, NAME read-write TOKEN, or NAME proxy TOKEN")
 	case !tokenName.MatchString(words[0]):
 		return token{}, errors.New("a name is at most 64 letters, digits and . _ @ + -")
 	case len(words[2]) < minTokenLength:
 		return token{}, fmt.Errorf("a token needs at least %d characters; make one with `openssl rand -hex 24`", minTokenLength)
 	}
-	return token{caller{words[0], words[1] == "read-write"}, sha256.Sum256([]byte(words[2]))}, nil
+	return token{caller{name: words[0], canWrite: words[1] == "read-write", isProxy: words[1] == "proxy"}, sha256.Sum256([]byte(words[2]))}, nil
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 type AdminConfig struct {
 	Tokens    string // a file; without it, only this machine is served
 	Cert, Key string // PEM files that turn TLS on
+	SignIn    admin.SignIn
 }
 
 // openAdmin returns the admin listener's handler, and its TLS config or nil.
@@ -23,7 +25,10 @@ func (s *Server) openAdmin(address string, access AdminConfig) (handler http.Han
 	cfg := admin.Config{
 		Replica: s.name, Limiter: s.limiter, Control: s.control, History: s.history, Names: s.names,
 		View: s.insight.View, Store: s.storeProbe.State, Checkup: s.checkup.Fresh, Fleet: s.exchange.status, Console: console.Handler(), Log: s.log,
-		Stopping: s.stopping,
+		SignIn: access.SignIn, Stopping: s.stopping,
+	}
+	if len(access.SignIn.Writers) > 0 && access.Tokens == "" {
+		return nil, nil, errors.New("--admin-writers would keep nobody from writing; give --admin-tokens, with a line NAME proxy TOKEN")
 	}
 	if access.Tokens != "" {
 		if cfg.Tokens, err = admin.OpenTokens(access.Tokens, s.log); err != nil {

@@ -35,6 +35,10 @@ func (s *Server) bind(want Addresses, access AdminConfig, grpcConfig GRPCConfig)
 		}
 		sites = append(sites, site{namedAddress{"admin", want.Admin}, routes, secure})
 	}
+	metricsAt := 1 + len(sites)
+	if want.Metrics != "" {
+		sites = append(sites, site{namedAddress{"metrics", want.Metrics}, s.monitoringRoutes(), nil})
+	}
 	if s.compat != nil {
 		for _, extra := range s.compat.Sites {
 			routes := extra.Routes(s.limiter.Rules, s.metrics.Registry)
@@ -62,6 +66,9 @@ func (s *Server) bind(want Addresses, access AdminConfig, grpcConfig GRPCConfig)
 	s.bound = Addresses{GRPC: addressOf(listeners[0]), HTTP: addressOf(listeners[1])}
 	if hasAdmin {
 		s.bound.Admin = addressOf(listeners[2])
+	}
+	if want.Metrics != "" {
+		s.bound.Metrics = addressOf(listeners[metricsAt])
 	}
 	s.publishHealth()
 	return nil

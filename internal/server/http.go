@@ -14,14 +14,19 @@ import (
 	"github.com/weir-ratelimit/weir/internal/observe/throttle"
 )
 
-// publicRoutes returns the routes of the HTTP listener. The health routes do not
-// ask the store. If they did, an outage of Redis would get every replica restarted
-// or taken out of service at once.
-func (s *Server) publicRoutes(check http.Handler) http.Handler {
+// monitoringRoutes are those that can neither spend a client's tokens nor tell of one. The health routes do
+// not ask the store. If they did, an outage of Redis would get every replica restarted or taken out of service at once.
+func (s *Server) monitoringRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", writeOK)
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("GET /metrics", s.metrics.Handler())
+	return mux
+}
+
+// publicRoutes returns the routes of the HTTP listener.
+func (s *Server) publicRoutes(check http.Handler) http.Handler {
+	mux := s.monitoringRoutes()
 	mux.Handle("POST /json", check)
 	mux.Handle("POST /usage", envoy.UsageHandler(s.limiter))
 	if s.compat != nil {

@@ -50,7 +50,10 @@ type Config struct {
 }
 
 // Addresses has one address for each listener: HOST:PORT or unix:///path.
-type Addresses struct{ GRPC, HTTP, Admin string }
+type Addresses struct {
+	GRPC, HTTP, Admin string
+	Metrics           string // may be empty
+}
 
 // A Server is a Weir process.
 type Server struct {

@@ -1,8 +1,7 @@
-{{- if .Values.rules.files }}
+{{- if and (include "weir.isOn" .) .Values.rules.files }}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  {{- include "weir.metadata" . | nindent 2 }}
+{{ include "weir.metadata" (dict "root" .) }}
 data:
   {{- toYaml .Values.rules.files | nindent 2 }}
 {{- end }}

@@ -1,10 +1,9 @@
-{{- include "weir.checks" . }}
+{{- if include "weir.isOn" . }}
 {{- $git := .Values.rules.gitSync }}
-{{- $redis := .Values.redis }}
+{{- $secretFiles := include "weir.secretFiles" . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
-metadata:
-  {{- include "weir.metadata" . | nindent 2 }}
+{{ include "weir.metadata" (dict "root" .) }}
 spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}
@@ -17,20 +16,31 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "weir.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- include "weir.labels" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         {{- merge (dict "kubectl.kubernetes.io/default-container" "weir") .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
-      automountServiceAccountToken: false
-      # Services whose names start with "weir" would add WEIR_ variables.
-      enableServiceLinks: false
-      # After the drain, each of the three listeners may take 5 s to finish its calls.
-      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 20 }}
-      securityContext: {{ toJson .Values.podSecurityContext }}
-      {{- range $key, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
-      {{- if $value }}
-      {{ $key }}: {{ toJson $value }}
+      {{- include "weir.podBasics" . | nindent 6 }}
+      {{- with include "weir.serviceAccountName" . }}
+      serviceAccountName: {{ quote . }}
       {{- end }}
+      # After the drain, each listener may take 5 s to finish its calls.
+      terminationGracePeriodSeconds: {{ add .Values.drainSeconds 30 }}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- if .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ toJson .Values.topologySpreadConstraints }}
+      {{- else if .Values.spreadOverZones }}
+      topologySpreadConstraints:
+        {{- range list "topology.kubernetes.io/zone" "kubernetes.io/hostname" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "weir.selector" $ | nindent 14 }}
+        {{- end }}
       {{- end }}
       {{- if $git.repo }}
       # Weir does not start without rules.
@@ -41,35 +51,40 @@ spec:
       {{- end }}
       containers:
         - name: weir
-          image: {{ printf "%s:%s" .Values.image.repository .Values.image.tag | quote }}
+          image: {{ include "weir.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
+            {{- if .Values.dropIn.enabled }}
+            - compat
+            {{- else }}
             - serve
-            - {{ printf "--rules=%s" (ternary (printf "/git/current/%s" $git.path | clean) "/etc/weir/rules" (ne $git.repo "")) | quote }}
-            - --grpc=:8081
-            - --http=:8080
-            - --admin=127.0.0.1:6070
-            - --drain={{ .Values.drainSeconds }}s
-            {{- if $redis.passwordSecret.name }}
-            - --redis-password-file=/etc/weir/redis/password
+            {{- range $flag, $value := include "weir.flags" . | fromYaml }}
+            - {{ printf "--%s=%s" $flag $value | quote }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+            {{- end }}
+          {{- with include "weir.env" . | trim }}
           env:
-            {{- if $redis.url }}
-            - {name: WEIR_REDIS, value: {{ quote $redis.url }}}
-            {{- else if $redis.urlSecret.name }}
-            - name: WEIR_REDIS
-              valueFrom:
-                secretKeyRef: {{ toJson $redis.urlSecret }}
-            {{- end }}
-            {{- range .Values.extraEnv }}
-            - {{ toJson . }}
-            {{- end }}
+            {{- . | nindent 12 }}
+          {{- end }}
           ports:
             - {name: grpc, containerPort: 8081}
             - {name: http, containerPort: 8080}
+            {{- if .Values.metrics.ownPort }}
+            - {name: metrics, containerPort: 9090}
+            {{- end }}
+            {{- if .Values.admin.enabled }}
+            - {name: admin, containerPort: 6070}
+            {{- end }}
+            {{- if .Values.region.name }}
+            - {name: region, containerPort: 8443}
+            {{- end }}
+            {{- if .Values.gossip.enabled }}
+            - {name: gossip-tcp, containerPort: 7946, protocol: TCP}
+            - {name: gossip-udp, containerPort: 7946, protocol: UDP}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 1
@@ -85,8 +100,8 @@ spec:
           {{- include "weir.securityContext" . | nindent 10 }}
           volumeMounts:
             - {name: rules, mountPath: {{ if $git.repo }}/git{{ else }}/etc/weir/rules{{ end }}, readOnly: true}
-            {{- if $redis.passwordSecret.name }}
-            - {name: redis-password, mountPath: /etc/weir/redis, readOnly: true}
+            {{- range $volume, $files := $secretFiles }}
+            - {name: {{ $volume }}, mountPath: {{ $files.folder }}, readOnly: true}
             {{- end }}
             {{- range .Values.extraVolumeMounts }}
             - {{ toJson . }}
@@ -98,6 +113,9 @@ spec:
             # Exiting would make the pod unready, so an outage of git would stop all limiting.
             - --max-failures=-1
         {{- end }}
+        {{- range .Values.extraContainers }}
+        - {{ toJson . }}
+        {{- end }}
       volumes:
         {{- if $git.repo }}
         - {name: rules, emptyDir: {}}
@@ -106,12 +124,16 @@ spec:
         - name: rules
           configMap: {name: {{ .Values.rules.existingConfigMap | default (include "weir.name" .) | quote }}}
         {{- end }}
-        {{- if $redis.passwordSecret.name }}
-        - name: redis-password
+        {{- range $volume, $files := $secretFiles }}
+        - name: {{ $volume }}
           secret:
-            secretName: {{ quote $redis.passwordSecret.name }}
-            items: [{key: {{ quote $redis.passwordSecret.key }}, path: password}]
+            secretName: {{ quote $files.secret }}
+            items:
+              {{- range $file, $key := $files.keyByFile }}
+              - {key: {{ quote $key }}, path: {{ $file }}}
+              {{- end }}
         {{- end }}
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}
+{{- end }}

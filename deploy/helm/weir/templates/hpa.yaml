@@ -1,8 +1,7 @@
-{{- if .Values.autoscaling.enabled }}
+{{- if and (include "weir.isOn" .) .Values.autoscaling.enabled }}
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
-metadata:
-  {{- include "weir.metadata" . | nindent 2 }}
+{{ include "weir.metadata" (dict "root" .) }}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "weir.name" . }}}
   minReplicas: {{ .Values.autoscaling.minReplicas }}

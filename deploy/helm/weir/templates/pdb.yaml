@@ -1,8 +1,7 @@
-{{- if and .Values.podDisruptionBudget.enabled (or .Values.autoscaling.enabled (gt (int .Values.replicas) 1)) }}
+{{- if and (include "weir.isOn" .) .Values.podDisruptionBudget.enabled (or .Values.autoscaling.enabled (gt (int .Values.replicas) 1)) }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
-metadata:
-  {{- include "weir.metadata" . | nindent 2 }}
+{{ include "weir.metadata" (dict "root" .) }}
 spec:
   maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
   selector:

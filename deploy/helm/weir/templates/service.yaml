@@ -1,30 +1,27 @@
+{{- if include "weir.isOn" . }}
 apiVersion: v1
 kind: Service
-metadata:
-  {{- include "weir.metadata" . | nindent 2 }}
-  {{- with .Values.service.annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+{{ include "weir.metadata" (dict "root" . "annotations" .Values.service.annotations) }}
 spec:
   selector:
     {{- include "weir.selector" . | nindent 4 }}
+  # No other Service has a port named http or metrics, so that no replica is scraped twice.
   ports:
-    - {name: grpc, port: 8081, targetPort: grpc, appProtocol: grpc}
+    - {name: grpc, port: 8081, targetPort: grpc, appProtocol: {{ if .Values.grpc.tls.secret }}tls{{ else }}grpc{{ end }}}
     - {name: http, port: 8080, targetPort: http, appProtocol: http}
+    {{- if .Values.metrics.ownPort }}
+    - {name: metrics, port: 9090, targetPort: metrics, appProtocol: http}
+    {{- end }}
 {{- if .Values.service.headless }}
 ---
 apiVersion: v1
 kind: Service
-metadata:
-  name: {{ include "weir.name" . }}-headless
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "weir.labels" . | nindent 4 }}
+{{ include "weir.metadata" (dict "root" . "suffix" "headless") }}
 spec:
   clusterIP: None
   selector:
     {{- include "weir.selector" . | nindent 4 }}
-  # Without an http port, so that no replica is scraped twice.
   ports:
-    - {name: grpc, port: 8081, targetPort: grpc, appProtocol: grpc}
+    - {name: grpc, port: 8081, targetPort: grpc, appProtocol: {{ if .Values.grpc.tls.secret }}tls{{ else }}grpc{{ end }}}
+{{- end }}
 {{- end }}

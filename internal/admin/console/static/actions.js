@@ -14,7 +14,7 @@ const longestReason = 1024; // bytes
 /** A button that makes a change. @param {string} label @param {() => void} onclick @param {"primary" | "danger"} [style] */
 export function action(label, onclick, style) {
   const disabled = !session.canWrite;
-  return button(label, onclick, { class: style, disabled, title: disabled && "Your token is read-only" });
+  return button(label, onclick, { class: style, disabled, title: disabled && "Your access is read-only" });
 }
 
 /** Asks for a change, and for the reason that every change needs. @param {Question} spec */

@@ -1,0 +1,6 @@
+{{- if include "weir.isOn" . }}
+{{- range .Values.extraObjects }}
+---
+{{ tpl (kindIs "string" . | ternary . (toYaml .)) $ }}
+{{- end }}
+{{- end }}
