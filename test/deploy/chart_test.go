@@ -15,6 +15,7 @@ const (
 	gitRules     = "--set=rules.gitSync.repo=https://git.example.com/limits"
 	ownRules     = "--set=rules.existingConfigMap=limits"
 	production   = "--values=deploy/helm/production.yaml"
+	everything   = "--values=test/deploy/testdata/everything.yaml"
 )
 
 func templateArgs(values ...string) []string {
@@ -87,7 +88,7 @@ func expectServes(t *testing.T, service, deployment object) {
 		}
 	}
 	for _, port := range service.Spec.Ports {
-		if target := pod.Spec.weir(t).port(t, port.TargetPort); target != "8080" && target != "8081" {
+		if target := pod.Spec.weir(t).port(t, port.TargetPort); !slices.Contains([]string{"8080", "8081", "9090"}, target) {
 			t.Errorf("%s exposes port %s", service.Metadata.Name, target)
 		}
 	}
@@ -125,6 +126,22 @@ func TestChartRefuses(t *testing.T) {
 		{"rules.files.unloaded=text", "unloaded"},
 		{"replicaCount=2", "replicaCount"},
 		{"drainSeconds=10s", "drainSeconds"},
+		{"fullnameOverride=" + strings.Repeat("x", 55), "fullnameOverride"},
+		{"image.digest=abc", "digest"},
+		{"redis.url=redis://redis,redis.tls.caSecret.name=ca", "Start it with rediss"},
+		{"grpc.tls.clientCASecret.name=ca", "checks nothing without TLS"},
+		{"gossip.enabled=true", "gossip.keySecret.name"},
+		{"redis.url=redis://redis,region.name=eu", "region.peers"},
+		{"dropIn.enabled=true", "need Redis"},
+		{"redis.url=redis://redis,dropIn.enabled=true,extraArgs={--fast-path=false}", "arguments have no effect"},
+		{"redis.url=redis://redis,dropIn.enabled=true,dropIn.env.REDIS_AUTH=watchword", "REDIS_AUTH would have no effect"},
+		{"dropIn.env.CACHE_KEY_PREFIX=a", "Set dropIn.keepCounting"},
+		{"admin.enabled=true", "admin.tokensSecret.name"},
+		{"admin.ingress.enabled=true", "need admin.enabled"},
+		{"admin.enabled=true,admin.tokensSecret.name=t,admin.signIn.enabled=true", "admin.signIn.secret"},
+		{"serviceAccount.annotations.a=b", "serviceAccount.create"},
+		{"networkPolicy.enabled=true,networkPolicy.grpcFrom=null", "Envoy could not reach Weir"},
+		{"networkPolicy.enabled=true,serviceMonitor.enabled=true,metrics.ownPort=false", "keep Prometheus out"},
 	} {
 		_, err := run(t, "helm", templateArgs(ownRules, "--set="+c.set)...)
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "watchword") {

@@ -41,6 +41,7 @@ type pod struct {
 	container container
 	root      string            // stands for the container's /
 	addrs     map[string]string // by the container's port
+	hosts     map[string]string // addresses that stand for the cluster's HOST:PORT
 }
 
 // newPod does a kubelet's work up to the start: it fills the volumes from m's ConfigMaps and Secrets.
@@ -53,8 +54,8 @@ func newPod(t *testing.T, m manifest, deployment string) *pod {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(root) })
-	p := &pod{t: t, container: spec.weir(t), root: root, addrs: map[string]string{}}
-	for _, port := range []string{"8080", "8081", "6070"} {
+	p := &pod{t: t, container: spec.weir(t), root: root, addrs: map[string]string{}, hosts: map[string]string{"weir-gossip:7946": testenv.FreeAddr(t)}}
+	for _, port := range []string{"8080", "8081", "6070", "9090", "8443", "7946"} {
 		p.addrs[port] = testenv.FreeAddr(t)
 	}
 	for _, mount := range p.container.Mounts {
@@ -89,14 +90,18 @@ func (p *pod) start(m manifest, redis *testenv.Redis) {
 	p.t.Helper()
 	var moves []string
 	for _, mount := range p.container.Mounts {
-		moves = append(moves, mount.Path, p.root+mount.Path)
+		moves = append(moves, "="+mount.Path, "="+p.root+mount.Path, "://"+mount.Path, "://"+p.root+mount.Path)
 	}
 	if redis != nil {
 		moves = append(moves, "redis:6379", redis.Addr)
 	}
+	for host, addr := range p.hosts {
+		moves = append(moves, host, addr)
+	}
 	for port, addr := range p.addrs {
 		moves = append(moves, "=:"+port, "="+addr, "=127.0.0.1:"+port, "="+addr)
 	}
+	moves = append(moves, "$(POD_IP)", "127.0.0.1", "DEBUG_PORT=6071", "DEBUG_PORT="+testenv.Port(testenv.FreeAddr(p.t)))
 	move := strings.NewReplacer(moves...).Replace
 
 	cmd := exec.Command(testenv.WeirBinary(p.t))
@@ -108,7 +113,7 @@ func (p *pod) start(m manifest, redis *testenv.Redis) {
 		if secret := variable.From.Secret; secret.Name != "" {
 			variable.Value = m.find(p.t, "Secret", secret.Name).Data[secret.Key]
 		}
-		cmd.Env = append(cmd.Env, variable.Name+"="+move(variable.Value))
+		cmd.Env = append(cmd.Env, move(variable.Name+"="+variable.Value))
 	}
 	p.Process = testenv.Start(p.t, cmd)
 	for _, check := range []*probe{p.container.Startup, p.container.Liveness, p.container.Readiness} {
