@@ -71,6 +71,7 @@ func (o *operator) runAsShown(page string) (allOutput string) {
 			line, shown, _ := strings.Cut(example, "\n")
 			pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(oneLine(shown)), `\.\.\.`, ".*") + "$"
 			output, code := sh(line, o.env...)
+			output = regexp.MustCompile(`(?m)^\[[= ]+\] .*\n`).ReplaceAllString(output, "") // on a slow machine there is progress to show
 			t.Logf("$ %s\n%s", line, output)
 			if code >= exitCouldNotRun || !regexp.MustCompile(pattern).MatchString(oneLine(output)) {
 				t.Errorf("it exited with %d, and the page shows:\n%s", code, shown)

@@ -66,7 +66,7 @@ func (c *recordingCopier) copy(r io.Reader) error {
 		line, err := lines.ReadSlice('\n')
 		switch {
 		case err != nil:
-			return fmt.Errorf("the recording broke off: %s", outage.Reword(err.Error()))
+			return fmt.Errorf("the recording broke off, as it does when its replica goes or its output stalls for 5 s: %s", outage.Reword(err.Error()))
 		case bytes.HasPrefix(line, []byte(recording.StatusPrefix)):
 			err = c.noteStatus(line)
 		case c.status == nil:
@@ -104,7 +104,7 @@ func (c *recordingCopier) finish(ctx context.Context, r *remote, err error) erro
 	last.Calls = c.calls
 	switch {
 	case err != nil && ctx.Err() != nil:
-		last.Ended, err = "it was interrupted", nil
+		last.Ended, err = "it was interrupted, so the calls of its last moments may be missing", nil
 	case err != nil:
 		last.Ended = "it broke off"
 	case last.Ended != recording.EndedOnTime:
@@ -117,6 +117,9 @@ func (c *recordingCopier) finish(ctx context.Context, r *remote, err error) erro
 	r.note("Calls recorded: %d. Dropped: %d. Replicas: %d.", last.Calls, last.Dropped, last.Replicas)
 	for _, caveat := range last.Caveats() {
 		r.note("%s", caveat)
+	}
+	if last.Pseudonyms {
+		r.note("Addresses, tenants' names, short words in paths, and values of keys such as generic_key stay as they are, unless their key has `secret: true`.")
 	}
 	if last.Calls == 0 {
 		r.note("No call came. `weir traffic` shows whether Envoy asks these replicas.")

@@ -24,6 +24,7 @@ Exits with 1 and prints no rules if there is too little traffic.`,
 	}
 	options := suggest.Options{RefuseClients: 0.01}
 	cmd.Flags().Var((*percentFlag)(&options.RefuseClients), "refuse-clients", "largest share of the recorded clients that the rules may refuse")
+	cmd.Flags().StringArrayVar((*[]string)(&options.ClientKeys), "client-key", nil, "`key` by which those clients are counted; it may be repeated (default: those that the limits are for)")
 	cmd.Flags().BoolVar(&options.Shadow, "shadow", false, "write shadow limits, which count but refuse nobody")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in, err := openRecording(cmd, args)
@@ -40,7 +41,7 @@ Exits with 1 and prints no rules if there is too little traffic.`,
 			return err
 		}
 		for _, warning := range proposal.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", terminal.Escape(warning))
 		}
 		_, err = cmd.OutOrStdout().Write(proposal.Text)
 		return err

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/weir-ratelimit/weir/internal/admin/wire"
 	"github.com/weir-ratelimit/weir/internal/source/control"
 	"github.com/weir-ratelimit/weir/internal/traffic/capture"
 	"github.com/weir-ratelimit/weir/internal/traffic/standin"
+	"github.com/weir-ratelimit/weir/pkg/rules"
 )
 
 const longestRecording = 24 * time.Hour
@@ -69,6 +71,7 @@ func (a *api) readRecordRequest(ctx context.Context, c call, in wire.RecordReque
 		Author: c.name, For: time.Duration(in.Seconds * float64(time.Second)),
 		Sample: cmp.Or(in.Sample, 1), SampleBy: in.SampleBy, Changes: a.Control.Status().Entries,
 	}
+	r.DropIn = slices.ContainsFunc(a.Limiter.Rules().Domains(), func(d *rules.Domain) bool { return d.Compat != nil })
 	for _, replica := range a.View(ctx).Replicas {
 		r.Replicas = append(r.Replicas, replica.Name)
 	}

@@ -36,7 +36,7 @@ func testConfig(t *testing.T) (Config, *test.Hook) {
 	t.Helper()
 	log, lines := test.NewNullLogger()
 	const anyPort = "127.0.0.1:0"
-	cfg := Config{Rules: filepath.Join(t.TempDir(), "api.yaml"), Listen: Addresses{anyPort, anyPort, anyPort}, Log: log}
+	cfg := Config{Rules: filepath.Join(t.TempDir(), "api.yaml"), Listen: Addresses{GRPC: anyPort, HTTP: anyPort, Admin: anyPort}, Log: log}
 	writeRules(t, cfg.Rules, "1/hour")
 	return cfg, lines
 }

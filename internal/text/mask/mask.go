@@ -12,13 +12,20 @@ import (
 // Hidden stands for what is left out.
 const Hidden = "..."
 
-// tokenLike matches the parts of a path that may be a secret: a long word, and the query.
-var tokenLike = regexp.MustCompile(`[^/.?]{20,}|\?.+`)
+// tokenLike matches the parts of a path that may be a secret: an e-mail address, a long word, and the query.
+var tokenLike = regexp.MustCompile(`[^/?@]+(@|%40)[^/?@]+\.[A-Za-z]+|[^/.?]{20,}|\?.+`)
+
+var credentialKey = regexp.MustCompile(`(?i)(api[-_.]?key|token|secret|password|authorization|cookie|session([-_.]?id)?)$`)
+
+// IsPath reports whether a value is one. A key in base64 may start with a slash too, so the entry's key has a say.
+func IsPath(key, value string) bool {
+	return strings.HasPrefix(value, "/") && !credentialKey.MatchString(key)
+}
 
 // Public returns a value as clients and metrics may see it. ok is false if it may identify a client.
 func Public(key, value string) (shown string, ok bool) {
 	switch {
-	case strings.HasPrefix(value, "/"):
+	case IsPath(key, value):
 		return Plain(ReplaceInPath(value, func(part string) string {
 			if part[0] == '?' {
 				return "?" + Hidden

@@ -31,7 +31,7 @@ func (c *client) set(domain string, entries []rules.Entry) {
 	c.domain, c.entries = domain, c.keys.AppendClient(c.entries[:0], entries)
 	c.scratch = packed.AppendWord(c.scratch[:0], domain)
 	for _, e := range c.entries {
-		c.scratch = packed.AppendWord(packed.AppendWord(c.scratch, e.Key), e.Value)
+		c.scratch = append(recording.AppendIdentity(packed.AppendWord(c.scratch, e.Key), e.Value), 0)
 	}
 	c.id = clientID(xxhash.Sum64(c.scratch))
 }

@@ -53,7 +53,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	}
 	tables := r.tables()
 	return page.Execute(w, map[string]any{
-		"Headline": r.headline(), "Overview": tables[0], "Tables": tables[1:], "Timeline": r.timeChart(), "Peaks": peaks, "Notes": r.Notes,
+		"Headline": r.Headline(), "Overview": tables[0], "Tables": tables[1:], "Timeline": r.timeChart(), "Peaks": peaks, "Notes": r.Notes,
 	})
 }
 

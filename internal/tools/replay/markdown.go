@@ -11,7 +11,7 @@ import (
 // Markdown lays the report out for a pull request.
 func (r *Report) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "## Replay of %s\n", r.headline())
+	fmt.Fprintf(&out, "## Replay of %s\n", inert(r.Headline()))
 	for _, t := range r.tables() {
 		if t.Title != "" {
 			fmt.Fprintf(&out, "\n### %s\n", inert(t.Title))

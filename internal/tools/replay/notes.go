@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/quantity"
 	"github.com/weir-ratelimit/weir/internal/traffic/recording"
 	"github.com/weir-ratelimit/weir/pkg/bucket"
 )
@@ -16,11 +17,15 @@ func (r *run) notes(summary recording.Summary) (notes []string) {
 	for _, t := range r.allTrials() {
 		notes = append(notes, t.notes(requests, summary.Span())...)
 	}
-	if len(r.ClientKeys) > 0 && r.unnamed == requests {
+	if len(r.ClientKeys) > 0 && len(r.countedBy) == 0 {
 		notes = append(notes, "No request has a key that --client-key names, so all count as one client.")
 	}
 	if s := summary.Status; s != nil && s.Changes > 0 {
-		notes = append(notes, fmt.Sprintf("The service had %d run-time entries, such as overrides, that rule files lack. `weir export` writes them as rules.", s.Changes))
+		notes = append(notes, fmt.Sprintf("The service had run-time entries (%d) that rule files lack. `weir export` writes those of lists and tiers as rules. "+
+			"Overrides and grants cannot be replayed, so compare with --against, not with the recorded verdicts.", s.Changes))
+	}
+	if s := summary.Status; s != nil && s.DropIn && r.Dialect == nil {
+		notes = append(notes, "The service counted as drop-in mode does, and this replay does not; add --compat.")
 	}
 	return append(append(notes, summary.Caveats()...),
 		"Every bucket starts full, so what clients had spent before the recording is not counted.",
@@ -30,7 +35,7 @@ func (r *run) notes(summary recording.Summary) (notes []string) {
 func (t *trial) notes(requests int64, span time.Duration) (notes []string) {
 	note := func(count int64, text string) {
 		if count > 0 {
-			notes = append(notes, fmt.Sprintf("%s: %d requests (%s) %s.", t.Name, count, percent(count, requests), text))
+			notes = append(notes, fmt.Sprintf("%s: %s (%s) %s.", t.Name, quantity.Counted(count, "request"), percent(count, requests), text))
 		}
 	}
 	note(t.noDomain, "are for a domain that these rules lack, and pass")

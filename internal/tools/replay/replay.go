@@ -6,6 +6,7 @@ package replay
 
 import (
 	"io"
+	"slices"
 
 	"github.com/weir-ratelimit/weir/internal/envoy"
 	"github.com/weir-ratelimit/weir/internal/traffic/recording"
@@ -39,7 +40,7 @@ type run struct {
 	client   client
 
 	reports, recordedRefusals int64
-	unnamed                   int64 // requests that name no client
+	countedBy                 []string // the first few keys that have named clients
 }
 
 // Run reads the recording once. Its memory grows with the clients, and not with the calls.
@@ -70,6 +71,15 @@ func (r *run) allTrials() []*trial {
 	return append([]*trial{r.baseline}, r.trials...)
 }
 
+func (r *run) noteClientKeys() {
+	const mostKeys = 5
+	for _, e := range r.client.entries {
+		if len(r.countedBy) < mostKeys && !slices.Contains(r.countedBy, e.Key) {
+			r.countedBy = append(r.countedBy, e.Key)
+		}
+	}
+}
+
 func (r *run) play(c *recording.Call) {
 	if recording.IsReport(&c.Request) {
 		r.reports++
@@ -81,9 +91,7 @@ func (r *run) play(c *recording.Call) {
 	r.client.set(c.Domain, r.ClientKeys.BestDescriptor(&c.Request))
 	r.clients[r.client.id]++
 	r.requests.add(c.Time, 1)
-	if len(r.client.entries) == 0 {
-		r.unnamed++
-	}
+	r.noteClientKeys()
 	if c.Refused {
 		r.recordedRefusals++
 	}

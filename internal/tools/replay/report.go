@@ -21,6 +21,7 @@ type Report struct {
 	Requests   int64             `json:"requests"`
 	Reports    int64             `json:"reports"` // calls that tell of a request's end, and are no request
 	Clients    int               `json:"clients"`
+	CountedBy  []string          `json:"client_keys"`
 	Recording  recording.Summary `json:"recording"`
 	Candidates []Result          `json:"candidates"`
 	Against    *Result           `json:"against,omitempty"`
@@ -58,6 +59,9 @@ type LimitResult struct {
 	Refused  Affected `json:"refused"`
 	Peaks    Spread   `json:"peaks"` // of its buckets, in one of its periods
 
+	// Hurt counts the report's own clients that it refused. Those may be many more: all the keys behind one address.
+	Hurt int `json:"-"`
+
 	limit *rules.Limit
 	peaks []int64 // in rising order
 }
@@ -79,7 +83,7 @@ type Client struct {
 
 func (r *run) report(summary recording.Summary) *Report {
 	report := &Report{
-		Requests: summary.Calls - r.reports, Reports: r.reports, Clients: len(r.clients), Recording: summary,
+		Requests: summary.Calls - r.reports, Reports: r.reports, Clients: len(r.clients), CountedBy: r.countedBy, Recording: summary,
 		recordedRefusals: r.recordedRefusals, requests: r.requests, Notes: r.notes(summary),
 	}
 	name := r.namer(summary.Status != nil && summary.Status.Pseudonyms)
@@ -117,7 +121,7 @@ func (r *run) result(t *trial, name func(*victim) string) Result {
 func (l *limitTally) result(name func(*victim) string) LimitResult {
 	result := LimitResult{
 		Domain: l.domain, Limit: l.limit.Label, Rate: ruletext.Rate(l.limit), Shadow: l.limit.Shadow,
-		Requests: l.requests, Clients: len(l.clients), Refused: l.refused.affected(l.clients, name), limit: l.limit,
+		Requests: l.requests, Clients: len(l.clients), Refused: l.refused.affected(l.clients, name), Hurt: len(l.hurt), limit: l.limit,
 	}
 	if l.limit.Node() != nil {
 		result.Position = l.limit.Position.String()

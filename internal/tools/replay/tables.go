@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/mask"
+	"github.com/weir-ratelimit/weir/internal/text/quantity"
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
 )
 
@@ -38,8 +40,13 @@ func share[N int | int64](part, whole N) string {
 	return fmt.Sprintf("%d (%s)", part, percent(part, whole))
 }
 
-func (r *Report) headline() string {
-	text := fmt.Sprintf("%d requests of %d clients in %v, from %s", r.Requests, r.Clients, r.Recording.RoundedSpan(), r.Recording.From.UTC().Format(time.RFC3339))
+// Headline says what was replayed, and by which keys clients were told apart.
+func (r *Report) Headline() string {
+	clients := quantity.Counted(r.Clients, "client")
+	if len(r.CountedBy) > 0 {
+		clients += " (by " + terminal.Escape(mask.Short(strings.Join(r.CountedBy, ", "), 100)) + ")"
+	}
+	text := fmt.Sprintf("%s of %s in %v, from %s", quantity.Counted(r.Requests, "request"), clients, r.Recording.RoundedSpan(), r.Recording.From.UTC().Format(time.RFC3339))
 	if r.Reports > 0 {
 		text += fmt.Sprintf(", and %d reports of their ends", r.Reports)
 	}
@@ -147,7 +154,7 @@ func changeTable(title string, a Affected) table {
 // Text lays the report out for a terminal.
 func (r *Report) Text() *terminal.Page {
 	page := &terminal.Page{}
-	page.Linef("%s", r.headline())
+	page.Linef("%s", r.Headline())
 	for _, t := range r.tables() {
 		heading := strings.ToUpper(strings.ReplaceAll(strings.Join(t.Heading, "\t"), " ", "_"))
 		if t.Title != "" {

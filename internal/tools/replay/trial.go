@@ -38,6 +38,7 @@ type limitTally struct {
 	requests int64
 	clients  map[clientID]int64
 	refused  victims
+	hurt     map[clientID]bool
 	peaks    map[store.Key]Peak
 }
 
@@ -103,13 +104,16 @@ func (t *trial) playReport(c *recording.Call) {
 
 // countOutcome blames a client of the limit's own entries. A limit that all share has none, and blames the request's.
 func (t *trial) countOutcome(c *recording.Call, o *limiter.Outcome, who *client) {
+	tally := t.tallyOf(c, o.Limit)
+	if o.Exceeded {
+		tally.hurt[who.id] = true
+	}
 	entries := c.Descriptors[o.Descriptor].Entries
 	if own := entries[:min(o.Depth, len(entries))]; !slices.Equal(own, who.entries) { // most often they are the request's client
 		if t.client.set(c.Domain, own); len(t.client.entries) > 0 {
 			who = &t.client
 		}
 	}
-	tally := t.tallyOf(c, o.Limit)
 	tally.requests++
 	tally.clients[who.id]++
 	tally.notePeak(c.Time, o)
@@ -122,7 +126,7 @@ func (t *trial) tallyOf(c *recording.Call, l *rules.Limit) *limitTally {
 	id := limitID{l.Node(), l.Position.Line, l.Position.Col}
 	tally := t.limits[id]
 	if tally == nil {
-		tally = &limitTally{domain: c.Domain, limit: asWritten(l), clients: map[clientID]int64{}, peaks: map[store.Key]Peak{}}
+		tally = &limitTally{domain: c.Domain, limit: asWritten(l), clients: map[clientID]int64{}, hurt: map[clientID]bool{}, peaks: map[store.Key]Peak{}}
 		t.limits[id] = tally
 	}
 	return tally

@@ -66,6 +66,7 @@ func (j *job) measurePeaks() error {
 	window := j.window() + 1 // so that the last call is still in a window that is the whole recording
 	return j.eachCharge("measuring peaks", func(l *limit, d *demand, at time.Duration, cost int64) {
 		l.requests++
+		l.hasCosts = l.hasCosts || cost != 1
 		d.second.Add(int64(at/time.Second), cost)
 		d.minute.Add(int64(at/time.Minute), cost)
 		d.window.Add(int64(at/window), cost)

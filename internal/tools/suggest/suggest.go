@@ -3,7 +3,7 @@
 // It reads the recording several times. The first reading finds the shapes of descriptor and the keys that
 // name clients (survey.go), which give a tree of rules without numbers (tree.go). The engine then sorts the
 // calls into that tree's buckets, whose peaks give each limit its rate and burst (measure.go, choose.go).
-// A replay checks the result, and write.go prints it with its evidence.
+// A replay checks the result, which is loosened until few enough clients are refused (spare.go), and write.go prints it with its evidence.
 package suggest
 
 import (
@@ -34,6 +34,8 @@ type Options struct {
 	Open          func(purpose string) (io.Reader, error)
 	RefuseClients float64 // the largest share of clients that may be refused, from 0 to 1
 	Shadow        bool
+	// ClientKeys say whose share that is. By default it is that of the clients whom the limits are for.
+	ClientKeys recording.ClientKeys
 }
 
 // A Proposal is a rule file, and what its user should hear at once.
@@ -60,13 +62,17 @@ func Rules(o Options) (*Proposal, error) {
 	if err := j.measurePeaks(); err != nil {
 		return nil, err
 	}
-	for _, spare := range j.attempts() {
-		if err := j.try(spare); err != nil {
+	for _, l := range j.limits {
+		l.startSparing(j.budget(len(l.demands)))
+	}
+	for tries, canLoosen := 1, true; canLoosen; tries++ {
+		if err := j.try(); err != nil {
 			return nil, err
 		}
 		if j.check.Candidates[0].Refused.Clients <= j.budget(j.check.Clients) {
 			return &Proposal{Text: j.write(final), Warnings: j.warnings()}, nil
 		}
+		canLoosen = j.loosen(tries)
 	}
 	return nil, fmt.Errorf("even limits that fit every client leave %d refused, by the requests' own `limit` overrides or their costs; raise --refuse-clients",
 		j.check.Candidates[0].Refused.Clients)
@@ -108,10 +114,10 @@ func (j *job) read(purpose string, visit func(*recording.Call)) error {
 // budget is how many of so many clients may be refused.
 func (j *job) budget(clients int) int { return int(j.RefuseClients*float64(clients) + 1e-9) }
 
-// try chooses numbers that leave out so many of each limit's busiest clients, and replays them.
-func (j *job) try(spare []int) error {
-	for i, l := range j.limits {
-		l.chooseRate(spare[i], j.window())
+// try chooses numbers that leave out each limit's busiest buckets, as many as it spares, and replays them.
+func (j *job) try() error {
+	for _, l := range j.limits {
+		l.chooseRate(j.window())
 	}
 	if err := j.measureBursts(); err != nil {
 		return err
@@ -127,13 +133,25 @@ func (j *job) try(spare []int) error {
 		return err
 	}
 	r, err := j.Open("checking by replay")
-	if err == nil {
-		j.check, err = replay.Run(r, replay.Options{Candidates: []replay.Candidate{{Name: "these rules", Rules: set}}, ClientKeys: j.clientKeys()})
+	if err != nil {
+		return err
 	}
-	return err
+	if j.check, err = replay.Run(r, replay.Options{Candidates: []replay.Candidate{{Name: "these rules", Rules: set}}, ClientKeys: j.clientKeys()}); err != nil {
+		return err
+	}
+	if len(j.check.CountedBy) == 0 {
+		return errors.New("no request has a key that --client-key names")
+	}
+	for _, l := range j.limits {
+		l.noteResult(j.check.Candidates[0].Limits)
+	}
+	return nil
 }
 
 func (j *job) clientKeys() (names recording.ClientKeys) {
+	if len(j.ClientKeys) > 0 {
+		return j.ClientKeys
+	}
 	for _, d := range j.domains {
 		for _, k := range d.keys {
 			if k.namesClients() {

@@ -116,6 +116,31 @@ func TestMoreAbusersThanMayBeRefusedAreNamed(t *testing.T) {
 	}
 }
 
+func TestASharedAddressLoosensOnlyItsOwnLimit(t *testing.T) {
+	text := testenv.Crowd{Ordinary: 300, Scrapers: 1, Length: 2 * time.Minute, Entries: func(client int, _ *rand.Rand) []string {
+		address := fmt.Sprintf("2001:db8:%x::1", max(client+2, 0))
+		if client >= 100 {
+			address = "192.0.2.1"
+		}
+		return []string{"api_key", testenv.CrowdKey(client), "remote_address", address}
+	}}.Recording()
+	text = strings.ReplaceAll(text, `,{"key":"remote_address"`, `]},{"entries":[{"key":"remote_address"`)
+	p, set := suggested(t, text, Options{RefuseClients: 0.02})
+	expectScrapersStopped(t, text, set)
+	if len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0], "--client-key remote_address") {
+		t.Errorf("got the warnings %q", p.Warnings)
+	}
+	if p, _ := suggested(t, text, Options{RefuseClients: 0.02, ClientKeys: []string{"remote_address"}}); len(p.Warnings) > 0 {
+		t.Errorf("got the warnings %q", p.Warnings)
+	}
+}
+
+func TestOneOutlierAmongAFew(t *testing.T) {
+	if got := countOutliers([]int64{20, 20, 22, 25, 9000}); got != 1 {
+		t.Errorf("got %d", got)
+	}
+}
+
 func TestOddKeysAndSeveralDomainsLoad(t *testing.T) {
 	text := testenv.Crowd{Ordinary: 60, Length: 2 * time.Minute, Entries: func(client int, _ *rand.Rand) []string {
 		return []string{"plan", []string{"null", "007", "no"}[client%3], "a: \"b\"\n#", fmt.Sprintf("2001:db8:%x::1", client)}

@@ -134,7 +134,7 @@ func (k *key) namesKinds() bool {
 	const longestWord = 19 // anything longer may be a token
 	isWritable := func(value string) bool {
 		isWord := value != "" && strings.TrimFunc(value, isWordRune) == ""
-		return isWord && (len(value) <= longestWord || mask.NamesKind(k.name))
+		return isWord && (len(value) <= longestWord || mask.NamesKind(k.name) && !strings.ContainsAny(value, "0123456789"))
 	}
 	return k.hasFewValues() && len(k.values) > 1 && k.role() <= recording.MayNameClient &&
 		!slices.ContainsFunc(k.values, func(value string) bool { return !isWritable(value) })

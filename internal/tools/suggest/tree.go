@@ -111,7 +111,7 @@ func (d *domainTree) add(path []*key, limits []*limit) []*limit {
 	}
 	var family []*limit
 	for _, value := range values {
-		n, words := &d.root, []string{}
+		n, words, client := &d.root, []string{}, path[0]
 		for i, k := range path {
 			if !slices.Contains(d.keys, k) {
 				d.keys = append(d.keys, k)
@@ -125,11 +125,11 @@ func (d *domainTree) add(path []*key, limits []*limit) []*limit {
 				n = n.child(k, "")
 			}
 			if k.namesClients() {
-				words = append(words, "per", k.name)
+				words, client = append(words, "per", k.name), k
 			}
 		}
 		if n.limit == nil {
-			n.limit = &limit{name: unusedName(words, limits)}
+			n.limit = &limit{name: unusedName(words, limits), key: client}
 			family, limits = append(family, n.limit), append(limits, n.limit)
 		}
 	}

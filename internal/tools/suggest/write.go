@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir-ratelimit/weir/internal/text/quantity"
 	"github.com/weir-ratelimit/weir/internal/text/terminal"
 	"github.com/weir-ratelimit/weir/internal/tools/replay"
 	"github.com/weir-ratelimit/weir/internal/traffic/recording"
@@ -52,8 +53,8 @@ func (w *writer) preamble() {
 	if w.Shadow {
 		verb = "would refuse"
 	}
-	w.comment(0, "Suggested by Weir from %d requests of %d clients in %v, from %s.", w.check.Requests, w.check.Clients, w.summary.RoundedSpan(), w.summary.From.UTC().Format(time.RFC3339))
-	w.comment(0, "In a replay these limits %s %d requests of %d clients. At most %.4g%% of the clients were to be refused.", verb, refused.Requests, refused.Clients, 100*w.RefuseClients)
+	w.comment(0, "Suggested by Weir from %s.", w.check.Headline())
+	w.comment(0, "In a replay these limits %s %s. At most %.4g%% of the clients were to be refused.", verb, requestsOf(refused.Requests, refused.Clients), 100*w.RefuseClients)
 	w.comment(0, "They fit the recorded time. A busier hour, or a job that runs once a month, may need more.")
 	if w.Shadow {
 		w.comment(0, "They are shadow limits, and refuse nobody until you remove `shadow_mode`.")
@@ -134,7 +135,14 @@ func (w *writer) evidence(depth int, l *limit) {
 		w.comment(depth, "For values that the recording lacks, so that none is unlimited. It is as loose as the loosest of the others.")
 		return
 	}
-	w.comment(depth, "%d requests of %d clients. The most that a client asked for:", l.requests, len(l.demands))
+	if l.key.role() == recording.MayNameClient {
+		w.comment(depth, "Only its many values suggest that %s names clients. If several share a value, remove this limit.", l.key.name)
+	}
+	measure := "The most that a client asked for:"
+	if l.hasCosts {
+		measure = "The limit counts their costs, and so does this. " + measure
+	}
+	w.comment(depth, "%s. %s", requestsOf(l.requests, len(l.demands)), measure)
 	row := func(period string, measure func(*demand) int64) {
 		s := replay.SpreadOf(l.sorted(measure))
 		w.comment(depth, "  in %-10s median %d, p90 %d, p99 %d, highest %d", period+":", s.Median, s.P90, s.P99, s.Highest)
@@ -150,11 +158,11 @@ func (w *writer) evidence(depth int, l *limit) {
 	if l.raisedTo != nil {
 		w.comment(depth, "They are raised to those of %s.", l.raisedTo.name)
 	}
-	for _, result := range w.check.Candidates[0].Limits {
-		if result.Limit == l.name {
-			w.comment(depth, "In the replay it refused %d requests of %d clients.", result.Refused.Requests, result.Refused.Clients)
-		}
-	}
+	w.comment(depth, "In the replay it refused %s.", requestsOf(l.result.Refused.Requests, l.result.Refused.Clients))
+}
+
+func requestsOf(requests int64, clients int) string {
+	return quantity.Counted(requests, "request") + " of " + quantity.Counted(clients, "client")
 }
 
 var (

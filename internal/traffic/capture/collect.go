@@ -18,6 +18,8 @@ import (
 const (
 	// statusInterval is how often the order is renewed and a status written. The write also shows whether the caller is still there.
 	statusInterval = time.Second
+	// storePatience bounds each wait for the store, so that one which hangs does not keep the caller in the dark.
+	storePatience = 2 * time.Second
 	// closingPatience is how long the last chunks are waited for. It covers a replica that only polls.
 	closingPatience = pollInterval + 3*time.Second
 )
@@ -31,7 +33,8 @@ type Request struct {
 	For      time.Duration
 	Sample   float64 // the share of clients, above 0 and up to 1
 	SampleBy string  // the key that names them; if empty, it is guessed
-	Changes  int     // the run-time entries in force
+	DropIn   bool
+	Changes  int // the run-time entries in force
 
 	// Replicas are those known to run. Any that sends nothing is named as a gap.
 	Replicas []string
@@ -82,6 +85,8 @@ func (c *Collector) post(ctx context.Context, isNews bool) error {
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
 	isPosted, err := c.mailbox.PostOrder(ctx, c.order.ID, text, lease, isNews)
 	if err == nil && !isPosted {
 		return ErrBusy
@@ -110,7 +115,7 @@ func (c *Collector) Stream(ctx context.Context, w io.Writer, stopping <-chan str
 // gather returns why the recording ends, or else an error if nobody is left to tell.
 func (c *Collector) gather(ctx context.Context, w io.Writer, stopping <-chan struct{}) (why string, err error) {
 	end, fetches, statuses := time.After(c.request.For), time.Tick(exchangeInterval), time.Tick(statusInterval)
-	renewed := time.Now()
+	renewed, isFailing := time.Now(), false
 	for err = c.writeStatus(w, ""); err == nil; {
 		select {
 		case <-ctx.Done():
@@ -120,9 +125,12 @@ func (c *Collector) gather(ctx context.Context, w io.Writer, stopping <-chan str
 		case <-stopping:
 			return "the replica that collected it is stopping", nil
 		case <-fetches:
-			err = c.fetch(ctx, w)
+			if !isFailing {
+				err = c.fetch(ctx, w)
+			}
 		case <-statuses:
-			if failure := c.post(ctx, false); failure == nil {
+			failure := c.post(ctx, false)
+			if isFailing = failure != nil; !isFailing {
 				renewed = time.Now()
 			} else if errors.Is(failure, ErrBusy) || time.Since(renewed) >= lease/2 { // before any replica gives up unseen
 				return outage.Reword(failure.Error()), nil
@@ -135,7 +143,9 @@ func (c *Collector) gather(ctx context.Context, w io.Writer, stopping <-chan str
 
 // fetch writes the chunks that wait. If the store fails, their calls show as dropped.
 func (c *Collector) fetch(ctx context.Context, w io.Writer) error {
-	chunks, _ := c.mailbox.TakeChunks(ctx, c.order.ID)
+	taking, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	chunks, _ := c.mailbox.TakeChunks(taking, c.order.ID)
 	for _, sealed := range chunks {
 		l, calls, err := unseal(c.key, sealed)
 		if err != nil {
@@ -168,7 +178,8 @@ func (c *Collector) add(call *recording.Call) {
 
 func (c *Collector) writeStatus(w io.Writer, ended string) error {
 	s := c.roll.status(ended != "")
-	s.ID, s.Sample, s.Changes, s.Ended = c.order.ID, c.order.Sample, c.request.Changes, ended
+	s.ID, s.Sample, s.Ended = c.order.ID, c.order.Sample, ended
+	s.Changes, s.DropIn = c.request.Changes, c.request.DropIn
 	if s.Pseudonyms = c.request.Disguise != nil; s.Pseudonyms && c.request.Disguise.Gap() != "" {
 		s.Gaps = append(s.Gaps, c.request.Disguise.Gap())
 	}

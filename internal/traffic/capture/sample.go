@@ -2,11 +2,9 @@ package capture
 
 import (
 	"math"
-	"net/netip"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/weir-ratelimit/weir/internal/text/address"
 	"github.com/weir-ratelimit/weir/internal/traffic/recording"
 	"github.com/weir-ratelimit/weir/pkg/limiter"
 	"github.com/weir-ratelimit/weir/pkg/rules"
@@ -19,7 +17,8 @@ func (o *order) samples(req *limiter.Request) (isIn bool, key string) {
 		return true, ""
 	}
 	e := sampledEntry(req, o.SampleBy)
-	return float64(hashOfClient(e)) < o.Sample*math.MaxUint64, e.Key
+	var room [128]byte // keeps a usual value off the heap
+	return float64(xxhash.Sum64(recording.AppendIdentity(room[:0], e.Value))) < o.Sample*math.MaxUint64, e.Key
 }
 
 // sampledEntry is the entry with the wanted key, or else the first that is most likely to name a client.
@@ -36,14 +35,4 @@ func sampledEntry(req *limiter.Request, wanted string) (found rules.Entry) {
 		}
 	}
 	return found
-}
-
-// hashOfClient keeps together what rules may count as one client: an address with any port, and an IPv6 network.
-func hashOfClient(e rules.Entry) uint64 {
-	if recording.RoleOf(e) != recording.NamesAddress {
-		return xxhash.Sum64String(e.Value)
-	}
-	place, _ := address.Locate(e.Value)
-	network := netip.PrefixFrom(place.Addr(), min(place.Bits(), 64)).Masked().Addr().As16()
-	return xxhash.Sum64(network[:])
 }

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -53,10 +54,19 @@ func roleOfKey(key string) Role {
 	case "key", "apikey", "token", "authorization", "user", "client", "consumer", "customer", "tenant", "account",
 		"org", "organization", "sub", "subject", "principal", "email", "session":
 		return NamesClient
-	case "endpoint", "path", "url", "uri", "request", "trace", "correlation":
+	case "endpoint", "path", "url", "uri", "request", "trace", "correlation", "agent", "country", "language", "locale", "version", "referer":
 		return NamesNoClient
 	}
 	return MayNameClient
+}
+
+// AppendIdentity appends what tells a value's client from others. One client may have any port, and a whole IPv6 network.
+func AppendIdentity(dst []byte, value string) []byte {
+	if !looksLikeAddress(value) {
+		return append(dst, value...)
+	}
+	place, _ := address.Locate(value)
+	return netip.PrefixFrom(place.Addr(), min(place.Bits(), 64)).Masked().AppendTo(dst)
 }
 
 // ClientKeys are the keys that are known to name clients. If there are none, any may.

@@ -29,7 +29,8 @@ type Status struct {
 	Sample     float64  `json:"sample"`               // the share of clients, up to 1
 	SampledBy  []string `json:"sampled_by,omitempty"` // the keys by which clients were told apart
 	Pseudonyms bool     `json:"pseudonyms"`
-	Changes    int      `json:"run_time_changes"` // entries that were in force beside the rule files
+	DropIn     bool     `json:"drop_in,omitempty"` // the service counted as envoyproxy/ratelimit does
+	Changes    int      `json:"run_time_changes"`  // entries that were in force beside the rule files
 
 	Replicas int      `json:"replicas"`
 	Calls    int64    `json:"calls"`

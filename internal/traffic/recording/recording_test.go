@@ -136,7 +136,7 @@ func TestJoinedRecordingsAddUp(t *testing.T) {
 	_, summary := mustRead(t, status(Status{ID: "a", Sample: 0.1})+testenv.RecordedCall(0, "", "k", "v")+
 		status(Status{ID: "a", Sample: 0.1, Dropped: 2, Ended: EndedOnTime})+status(Status{ID: "b", Sample: 1, Dropped: 1})+status(Status{ID: "b", Sample: 1, Dropped: 3}))
 	caveats := strings.Join(summary.Caveats(), "\n")
-	for _, want := range []string{"sample of 10%", "5 calls were dropped", "lacks its last line"} {
+	for _, want := range []string{"sample of 10%", "dropped 5 calls", "lacks its last line"} {
 		if !strings.Contains(caveats, want) {
 			t.Errorf("no %q in:\n%s", want, caveats)
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/weir-ratelimit/weir/internal/text/quantity"
 )
 
 // A Summary is what a whole reading has shown of a recording.
@@ -55,7 +57,7 @@ func (s Status) Caveats() (caveats []string) {
 		caveats = append(caveats, fmt.Sprintf("This is a sample of %.4g%% of the clients%s. It undercounts every limit that clients share.", 100*s.Sample, by))
 	}
 	if s.Dropped > 0 {
-		caveats = append(caveats, fmt.Sprintf("%d calls were dropped while recording, so clients seem quieter than they were. A smaller --sample avoids that.", s.Dropped))
+		caveats = append(caveats, fmt.Sprintf("The recording has dropped %s, so clients seem quieter than they were. Unless the control store failed meanwhile, a smaller --sample avoids that.", quantity.Counted(s.Dropped, "call")))
 	}
 	if s.Ended != "" && s.Ended != EndedOnTime {
 		caveats = append(caveats, "The recording ended early: "+s.Ended+".")

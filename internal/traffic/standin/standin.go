@@ -133,7 +133,7 @@ func (m *Maker) disguise(view *keyView, value string, want treatment) (standIn s
 	if standIn, isAddress := m.otherAddress(view, value, want); isAddress {
 		return standIn, standIn != ""
 	}
-	if strings.HasPrefix(value, "/") && !view.options.Secret {
+	if mask.IsPath(view.key, value) && !view.options.Secret {
 		if standIn = mask.ReplaceInPath(value, m.tokenInPath); view.treatment(standIn) == want {
 			return standIn, true
 		}

@@ -63,6 +63,7 @@ func TestStandInsHideTheValueAndMeetTheSameRules(t *testing.T) {
 		{"api_key", "stolen_HUSH4", "HUSH"}, {"api_key", "hashed_eu_HUSH5", "HUSH"},
 		{"email", "Hush@Example.com", "ush"}, {"token", "t-0123456789abcdef01234567", "0123"}, {"user", "4711", "4711"},
 		{"path", "/files/report?token=HUSH", "HUSH"}, {"unknown", "HUSH", "HUSH"},
+		{"api_key", "/HUSH/ab+cd==", "HUSH"}, {"path", "/files/hush.b@example.com/a", "hush"},
 		{"address", "198.51.100.9", "198.51.100.9"}, {"address", "10.1.2.3", "10.1.2"}, {"address", "192.0.2.7", "192.0"}, {"address", "2001:db8::1", "db8"},
 	} {
 		standIn, restorer := standInOf(maker, c.key, c.value), NewRestorer(set)
