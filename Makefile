@@ -7,7 +7,7 @@ export GORACE ?= atexit_sleep_ms=0
 # The contract and property tests, which also run on the other servers that Weir supports.
 STORE_TESTS = -count=1 -vet=off -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./internal/engine/redisstore
 
-.PHONY: test-cluster dist test-dist image build run test test-quick test-fresh-seeds lint bench conformance differential demo record-release
+.PHONY: test-allocations test-cluster dist test-dist image build run test test-quick test-fresh-seeds lint bench conformance differential demo record-release
 
 # Build bin/weir.
 build:
@@ -17,14 +17,19 @@ build:
 run: build
 	bin/weir serve --rules rules
 
-# Run every test. For the race detector: make test TESTFLAGS=-race
+# Run every test. The integration tests mostly wait, and take longest, so they start first.
+# For the race detector: make test TESTFLAGS=-race
 test:
 	@scripts/install-tools test || test -z "$$CI"
-	go test $(TESTFLAGS) ./...
-	go test -race=false -vet=off ./test/allocations
-	TEST_REDIS_SERVER=redis-server@7.2.4 go test $(STORE_TESTS)
-	TEST_REDIS_SERVER=valkey-server go test $(STORE_TESTS)
+	go test $(TESTFLAGS) ./test/integration ./...
+	@$(MAKE) --no-print-directory --jobs 3 test-allocations test-on-redis-server@7.2.4 test-on-valkey-server
 	@scripts/install-tools --check test || echo "WARNING: the tests that need these programs were SKIPPED." >&2
+
+test-allocations:
+	go test -race=false -vet=off ./test/allocations
+
+test-on-%:
+	TEST_REDIS_SERVER=$* go test $(STORE_TESTS)
 
 # Run the tests of the packages that need only Go and Redis. They mostly wait, so several run at a time.
 test-quick:

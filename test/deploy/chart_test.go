@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -148,6 +149,12 @@ func TestChartRefuses(t *testing.T) {
 			t.Errorf("%s: got %v, want an error with %q and no password", c.set, err, c.want)
 		}
 	}
+}
+
+func TestTheDocumentedSignInRenders(t *testing.T) {
+	values := filepath.Join(t.TempDir(), "values.yaml")
+	testenv.WriteFile(t, values, regexp.MustCompile("(?m)^admin:\n[^`]*").FindString(testenv.ReadFile(t, "docs/kubernetes.md")))
+	render(t, ownRules, "--values="+values).find(t, "Deployment", "weir-sign-in")
 }
 
 // The documented commands run with `template` in place of `install`.

@@ -67,7 +67,7 @@ func settings() map[string][]setting {
 			{"nodeSelector", `{"disk":"ssd"}`, pod, `"nodeSelector":{"disk":"ssd"}`},
 			{"tolerations", `[{"operator":"Exists"}]`, pod, `"tolerations":[{"operator":"Exists"}]`},
 			{"affinity", `{"podAffinity":{}}`, pod, `"affinity":{"podAffinity":{}}`},
-			{"topologySpreadConstraints", `[{"maxSkew":2,"topologyKey":"rack","whenUnsatisfiable":"DoNotSchedule"}]`, pod, `"topologySpreadConstraints":[{"maxSkew":2,"topologyKey":"rack","whenUnsatisfiable":"DoNotSchedule"}]`},
+			{"topologySpreadConstraints", `[{"labelSelector":{},"maxSkew":2,"topologyKey":"rack","whenUnsatisfiable":"DoNotSchedule"}]`, pod, `"topologySpreadConstraints":[{"labelSelector":{},"maxSkew":2,"topologyKey":"rack","whenUnsatisfiable":"DoNotSchedule"}]`},
 		},
 		"git and scaling": {
 			redis,
