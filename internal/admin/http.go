@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"mime"
@@ -21,7 +20,6 @@ import (
 	"github.com/weir-ratelimit/weir/internal/text/bounded"
 	"github.com/weir-ratelimit/weir/internal/text/mask"
 	"github.com/weir-ratelimit/weir/internal/text/naming"
-	"github.com/weir-ratelimit/weir/internal/text/outage"
 )
 
 const (
@@ -34,46 +32,6 @@ const (
 	// patience bounds the wait for the stores.
 	patience = 10 * time.Second
 )
-
-// A failure is an error with its HTTP status.
-type failure struct {
-	status     int
-	message    string
-	objections []wire.Objection
-}
-
-func (f *failure) Error() string { return f.message }
-
-func fail(status int, format string, args ...any) error {
-	return &failure{status: status, message: fmt.Sprintf(format, args...)}
-}
-
-func invalid(format string, args ...any) error { return fail(http.StatusBadRequest, format, args...) }
-
-// quoted repeats a caller's word in an error. It is not for clients' values.
-func quoted(word string) string { return strconv.Quote(mask.Short(word, 80)) }
-
-// writeError takes an error without a status for a store's.
-func writeError(w http.ResponseWriter, err error) {
-	status, problem := http.StatusServiceUnavailable, wire.Problem{Message: outage.Reword(err.Error())}
-	if f, ok := errors.AsType[*failure](err); ok {
-		status, problem = f.status, wire.Problem{Message: err.Error(), Objections: f.objections}
-	}
-	if status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
-	}
-	problem.Code = map[int]string{
-		http.StatusBadRequest:            "invalid",
-		http.StatusUnauthorized:          "unauthorized",
-		http.StatusForbidden:             "forbidden",
-		http.StatusNotFound:              "not_found",
-		http.StatusMethodNotAllowed:      "method_not_allowed",
-		http.StatusRequestEntityTooLarge: "too_large",
-		http.StatusUnsupportedMediaType:  "unsupported_media_type",
-		http.StatusServiceUnavailable:    "unavailable",
-	}[status]
-	writeJSON(w, status, wire.Failure{Error: problem})
-}
 
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
@@ -89,31 +47,6 @@ type call struct {
 	rows, offset int
 	search       *naming.Search // nil finds every row
 }
-
-// inDomain reports whether the call asks for a domain's rows.
-func (c call) inDomain(name string) bool { return c.domain == "" || c.domain == name }
-
-// page returns the rows that the call asks for, converted. It is never nil.
-func page[From, To any](c call, all []From, convert func(From) To) []To {
-	all = all[min(c.offset, len(all)):]
-	return each(all[:min(c.rows, len(all))], convert)
-}
-
-// each converts a list. The result is never nil, which JSON would show as null.
-func each[From, To any](all []From, convert func(From) To) []To {
-	out := make([]To, len(all))
-	for i, one := range all {
-		out[i] = convert(one)
-	}
-	return out
-}
-
-// where filters a list that may be shared.
-func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
-}
-
-func same[T any](one T) T { return one }
 
 // A route is one operation of the OpenAPI document.
 type route struct {

@@ -9,9 +9,6 @@ import (
 	"github.com/weir-ratelimit/weir/internal/text/address"
 )
 
-// UnmatchedShapes returns a sample of what has met no rule since the rules last changed.
-func (s *Server) UnmatchedShapes() []metrics.Shape { return s.unmatched.Shapes() }
-
 func (s *Server) logUnmatched(shape metrics.Shape) {
 	log := s.log.WithFields(logrus.Fields{"domain": shape.Domain, "keys": strings.Join(shape.Keys, ", ")})
 	if shape.UnknownDomain {

@@ -97,12 +97,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// Get reads path, which is relative to the API's prefix.
-func Get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (*Answer, error) {
-	return Search[Answer](ctx, c, path, query, "")
-}
-
-// Search is Get for only those rows of a list that text finds.
+// Search reads path, which is relative to the API's prefix. With a text, it gets only those rows of a list that the text finds.
 func Search[Answer any](ctx context.Context, c *Client, path string, query url.Values, text string) (*Answer, error) {
 	if len(query) > 0 {
 		path += "?" + query.Encode()

@@ -49,7 +49,7 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Get[wire.Identity](t.Context(), c, "/whoami", nil); err == nil || !strings.Contains(err.Error(), "answered 307") {
+	if _, err := Search[wire.Identity](t.Context(), c, "/whoami", nil, ""); err == nil || !strings.Contains(err.Error(), "answered 307") {
 		t.Errorf("got %v", err)
 	}
 }

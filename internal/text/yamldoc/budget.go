@@ -11,8 +11,5 @@ func NewBudget(values int) Budget { return Budget{values} }
 // Spend counts one value.
 func (b *Budget) Spend() { b.left-- }
 
-// Exceed ends the budget at once.
-func (b *Budget) Exceed() { b.left = -1 }
-
 // Exceeded reports whether more values were visited than the budget allows.
 func (b *Budget) Exceeded() bool { return b.left < 0 }
