@@ -20,6 +20,7 @@ func examples() []example {
 		{page: "docs/checking.md", starts: "$ weir", test: "TestCheckingPage"},
 		{page: "docs/choosing-limits.md", starts: "weir record", test: "TestPageOnChoosingLimits"},
 		{page: "docs/choosing-limits.md", starts: "$ ", test: "TestPageOnChoosingLimits"},
+		{page: "docs/descriptors.md", starts: "$ weir", test: "TestPageOnDescriptors"},
 		{page: "docs/installing.md", starts: "$ weir init", test: "TestInitOnTheInstallingPage"},
 		{page: "docs/kubernetes.md", starts: "helm install", test: "TestDocumentedInstallsRender"}, // as helm template
 		{page: "docs/library.md", starts: "go mod edit -replace", test: "TestASeparateModuleLimitsWithTheLibrary"},
@@ -30,6 +31,7 @@ func examples() []example {
 		{page: "docs/on-call.md", starts: "$ ", test: "TestPageOnCall"},
 		{page: "docs/running.md", starts: "weir serve", test: "TestPageOnRunning"},
 		{page: "docs/testing-rules.md", starts: "$ ", test: "TestPageOnTestingRules"},
+		{page: "docs/tutorial.md", starts: "", test: "TestTutorial"}, // every block
 		{page: "examples/README.md", starts: "weir test", test: "TestPageOnRecipes"},
 
 		{page: "docs/developing.md", starts: "make differential", notRun: "needs envoyproxy/ratelimit's binary"},
