@@ -3,7 +3,9 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -60,7 +62,7 @@ func TestPageOnTracing(t *testing.T) {
 }
 
 func TestPageOnAlerts(t *testing.T) {
-	testenv.Program(t, "promtool")
+	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Dir(testenv.Program(t, "promtool")))
 	t.Chdir(testenv.Root())
 	expectRun(t, nil, shownCommand(t, "docs/observability.md", "promtool "), 0, "SUCCESS")
 }

@@ -156,8 +156,8 @@ func (s *status) lay(p *terminal.Page) {
 	for _, r := range s.Store.Regions {
 		p.Linef("region %s: %d buckets wait, %.3f s of lag", r.Name, r.Backlog, r.LagSeconds)
 	}
-	terminal.Table(p, "REPLICA RULES DIGEST STARTED SEEN", "", s.Replicas, func(r wire.Replica) []any {
-		return []any{r.Name, r.Hash, r.Digest, r.Started, r.Seen}
+	terminal.Table(p, "REPLICA RULES DIGEST STARTED SEEN VERSION", "", s.Replicas, func(r wire.Replica) []any {
+		return []any{r.Name, r.Hash, r.Digest, r.Started, r.Seen, r.Version}
 	})
 	if s.Partial {
 		p.Linef("other replicas: unknown")

@@ -831,6 +831,7 @@ components:
         reload_error: {type: string}
         started: {type: string, format: date-time}
         seen: {type: string, format: date-time}
+        version: {type: string, description: of its binary}
         redis_problems: {type: array, items: {type: string}, description: as it last reported them}
         observe_only: {type: boolean, description: it lets refused requests pass}
         silent: {type: boolean, description: "its next report is overdue, so it may have stopped or lost the store"}

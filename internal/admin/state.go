@@ -28,7 +28,7 @@ func replicasOf(replicas []insight.Replica) []wire.Replica {
 		return wire.Replica{
 			Name: r.Name, Self: r.Self, Hash: r.RulesHash, Digest: cmp.Or(r.RulesDigest, digests[r.RulesHash]),
 			ReloadError: r.ReloadError, Started: r.Started, Seen: r.Reported, RedisProblems: redisProblems(r), ObserveOnly: r.ObserveOnly,
-			Silent: r.Silent,
+			Silent: r.Silent, Version: r.Version,
 		}
 	})
 }

@@ -20,6 +20,12 @@ func TestAnOlderReplicaGetsTheDigestOfOneWithItsHash(t *testing.T) {
 	}
 }
 
+func TestAReplicasVersionIsShown(t *testing.T) {
+	if got := replicasOf([]insight.Replica{{Version: "v2"}}); got[0].Version != "v2" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnotherReplicasProblemsAreToldInWords(t *testing.T) {
 	got := redisProblems(insight.Replica{
 		Findings:     []checkup.Finding{{Level: checkup.Problem, Shard: "a:1", Text: "limits are not shared: context deadline exceeded", Cure: "check it"}},

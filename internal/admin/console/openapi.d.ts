@@ -446,6 +446,7 @@ export interface Replica {
   self: boolean;
   silent?: boolean;
   started: string;
+  version?: string;
 }
 export interface Replicas {
   hold_problems?: string[];

@@ -84,6 +84,7 @@ type Replica struct {
 	ReloadError string    `json:"reload_error,omitempty"`
 	Started     time.Time `json:"started"`
 	Seen        time.Time `json:"seen"`
+	Version     string    `json:"version,omitempty"` // of its binary
 
 	RedisProblems []string `json:"redis_problems,omitempty"` // as it last reported them
 	ObserveOnly   bool     `json:"observe_only,omitempty"`   // it lets refused requests pass
