@@ -93,7 +93,7 @@ test-dist: dist
 
 # Have a real Kubernetes API server admit the chart and the manifests, and sign in through a real oauth2-proxy.
 test-cluster:
-	@scripts/install-tools cluster helm redis-server
+	@scripts/install-tools cluster helm
 	CI=true go test -tags cluster -count=1 -v -run Cluster ./test/deploy
 
 IMAGE = weir

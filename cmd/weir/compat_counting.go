@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
@@ -11,6 +13,9 @@ import (
 
 // countAsDropIn makes `weir serve` name and charge its buckets as drop-in mode does, so that it goes on with that mode's counters.
 func countAsDropIn(flags *pflag.FlagSet, cfg *server.Config) error {
+	if isShadow, _ := strconv.ParseBool(os.Getenv("SHADOW_MODE")); isShadow && !cfg.ObserveOnly {
+		return errors.New("SHADOW_MODE has no effect on `weir serve`, which would begin to refuse clients; give --observe-only, or unset it")
+	}
 	reading := ruleFlags{flags: flags, algorithm: cfg.RuleOptions.DefaultAlgorithm}
 	reader, err := reading.dropInReader()
 	if err != nil {

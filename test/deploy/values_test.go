@@ -124,7 +124,9 @@ func settings() map[string][]setting {
 			setting{"autoscaling.enabled", "true", "HorizontalPodAutoscaler", `"name":"weir"`},
 			setting{"autoscaling.targetCPUUtilizationPercentage", "85", "HorizontalPodAutoscaler", `"averageUtilization":85`},
 			setting{"dropIn.enabled", "true", pod, `"args":["compat"]`},
-			setting{"dropIn.env", `{"USE_STATSD":true}`, pod, `{"name":"USE_STATSD","value":"true"}`},
+			setting{"dropIn.env", `{"STATSD_HOST":"stats"}`, pod, `{"name":"USE_STATSD","value":"true"}`},
+			setting{"dropIn.env.USE_PROMETHEUS", "true", "Service", `"port":9091`},
+			setting{"serviceMonitor.enabled", "true", "ServiceMonitor", `"port":"drop-in-metrics"`},
 			setting{"admin.enabled", "true", pod, `{"name":"WEIR_ADMIN","value":":6070"}`},
 			setting{"admin.writers", `["a@example.com","group:b"]`, pod, `"WEIR_ADMIN_WRITERS","value":"a@example.com,group:b"`},
 			setting{"admin.ingress.enabled", "true", "Ingress", `"service":{"name":"weir-sign-in","port":{"name":"sign-in"}}`},
@@ -240,5 +242,19 @@ func TestAsASubchart(t *testing.T) {
 	}
 	if got := mustRun(t, "helm", "template", "edge", parent, "--set=weir.enabled=false"); strings.TrimSpace(got) != "" {
 		t.Errorf("got %s", got)
+	}
+
+	testenv.WriteFile(t, filepath.Join(parent, "Chart.yaml"), "{apiVersion: v2, name: edge, version: 1.0.0, dependencies: [{name: weir, version: '*'}, {name: weir, version: '*', alias: inner}]}")
+	twice := []string{"template", "edge", parent, "--set=inner.rules.existingConfigMap=inner"}
+	if _, err := run(t, "helm", twice...); err == nil || !strings.Contains(err.Error(), "Give each a nameOverride") {
+		t.Errorf("two copies with one name gave %v", err)
+	}
+	manifest(decodeAll[object](t, mustRun(t, "helm", append(twice, "--set=inner.nameOverride=inner")...))).find(t, "Deployment", "edge-inner")
+}
+
+func TestTheNotesWarnOfWhatTheChartOverrules(t *testing.T) {
+	notes := mustRun(t, "helm", "install", "weir", chart, "--dry-run=client", ownRules, "--set=extraEnv[0].name=WEIR_DRAIN,extraEnv[0].value=1s,extraArgs={--http=:9000}")
+	if !strings.Contains(notes, "WEIR_DRAIN in extraEnv has no effect") || !strings.Contains(notes, "moves a listener") {
+		t.Errorf("got %s", notes)
 	}
 }

@@ -59,6 +59,10 @@ func TestPageOnMigrating(t *testing.T) {
 	expectLeft(t, testenv.StartWeir(t, testenv.WeirOptions{Args: serve[1:], Env: env}).GRPCAddr, "sk_live_1", 48)
 	expectLeft(t, dropIn.GRPCAddr, "sk_live_1", 47)
 
+	if output, code := runWeirWith(t, []string{"SHADOW_MODE=true"}, serve...); code != 2 || !strings.Contains(output, "--observe-only") {
+		t.Errorf("under SHADOW_MODE, exit code %d:\n%s", code, output)
+	}
+
 	afresh := testenv.StartWeir(t, testenv.WeirOptions{Args: []string{"--rules", rules, "--redis", redis.URL}, Env: env})
 	afresh.WaitForLog("add --compat-counting")
 	expectLeft(t, afresh.GRPCAddr, "sk_live_1", 99)

@@ -103,6 +103,8 @@ dropIn:
   # The step after that: runs as Weir does, but keeps drop-in mode's counters.
   keepCounting: false
   # That service's variables, such as CACHE_KEY_PREFIX. Those for Redis, rules, ports and TLS have values of their own here.
+  # statsd is off unless STATSD_HOST or USE_STATSD is set. USE_PROMETHEUS serves that service's series on port 9091, and has them scraped.
+  # Under keepCounting, only the variables that shape the counting are taken.
   env: {}
 
 # The admin API and the console. They are on each pod's loopback unless this is enabled.
@@ -154,7 +156,7 @@ metrics:
   # Serves /metrics on port 9090 too, where there is no /json. An image of release ea51e58 needs false.
   ownPort: true
 
-# These two need the Prometheus Operator.
+# These two need the Prometheus Operator. By default kube-prometheus-stack finds only those with the label `release: ITS-RELEASE`.
 prometheusRule:
   enabled: false # the shipped alerts; they cover every fleet that Prometheus scrapes, so enable them in one release
   labels: {}

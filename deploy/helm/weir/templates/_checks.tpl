@@ -28,7 +28,7 @@
 {{- if regexMatch "://[^/@]*:[^@]*@|password=" $redis.url }}
   {{- fail "redis.url holds a password, which all who can read the Deployment would see. Use redis.passwordSecret or redis.urlSecret." }}
 {{- end }}
-{{- if regexMatch "^https?://[^/@]*:[^@]*@" $rules.gitSync.repo }}
+{{- if regexMatch "^https?://([^/@]*:|gh[a-z]_|github_pat_|glpat-)[^@]*@" $rules.gitSync.repo }}
   {{- fail "rules.gitSync.repo holds a password, which all who can read the Deployment would see. Use rules.gitSync.credentialsSecret." }}
 {{- end }}
 
@@ -43,14 +43,29 @@
 {{- $v := .Values }}
 {{- $admin := $v.admin }}
 {{- $region := $v.region }}
-{{- $hasOwnValue := "^(REDIS_(URL|AUTH|TYPE|SOCKET_TYPE|TLS).*|RUNTIME_.*|CONFIG_.*|GRPC_(HOST|PORT|UDS|SERVER_.*|CLIENT_.*)|HOST|PORT)$" }}
+{{- $hasOwnValue := "^(REDIS_.*|PROMETHEUS_ADDR|RUNTIME_.*|CONFIG_.*|GRPC_(HOST|PORT|UDS|SERVER_.*|CLIENT_.*)|HOST|PORT)$" }}
+{{- $shapeCounting := list "CACHE_KEY_PREFIX" "USE_CALENDAR_MONTH_RATE_LIMIT" "STOP_CACHE_KEY_INCREMENT_WHEN_OVERLIMIT" "QUOTA_MODE" }}
 {{- range $name, $_ := $v.dropIn.env }}
   {{- if regexMatch $hasOwnValue $name }}
     {{- fail (printf "dropIn.env.%s would have no effect. The chart sets Redis, rules, ports and TLS by its own values." $name) }}
+  {{- else if and $v.dropIn.keepCounting (not (has $name $shapeCounting)) }}
+    {{- fail (printf "dropIn.env.%s has no effect under dropIn.keepCounting, which reads only %s. For SHADOW_MODE, use --observe-only." $name (join ", " $shapeCounting)) }}
   {{- end }}
 {{- end }}
+
+{{- /* Helm would install only one of two objects with one name, and say nothing. All charts of a release share .Release, so a claim left there shows the clash. */}}
+{{- $claim := printf "weir/%s" (include "weir.name" .) }}
+{{- if ne (get .Release $claim | default .Template.BasePath) .Template.BasePath }}
+  {{- fail "Two copies of this chart would have the same name. Give each a nameOverride." }}
+{{- end }}
+{{- $_ := set .Release $claim .Template.BasePath }}
+
 {{- range list
   (list (and $redis.url (or $redis.tls.caSecret.name $redis.tls.clientCertSecret) (not (hasPrefix "rediss" $redis.url))) "redis.tls names certificates, but redis.url would not use TLS. Start it with rediss.")
+  (list (and $redis.url (not (contains "://" $redis.url))) "redis.url must start with its scheme, as in redis://redis:6379. A password goes in redis.passwordSecret.")
+  (list (regexMatch "[:@]" (base $v.image.repository)) "image.repository ends with a tag or a digest. Those go in image.tag and image.digest.")
+  (list (and $admin.ingress.enabled (or $admin.signIn.secret $admin.signIn.args) (not $admin.signIn.enabled)) "The Ingress would bypass the proxy that admin.signIn describes. Set admin.signIn.enabled, or remove its secret and args.")
+  (list (and $admin.ingress.enabled $v.networkPolicy.enabled (not $v.networkPolicy.adminFrom) (not $admin.signIn.enabled)) "networkPolicy.adminFrom is empty, so the Ingress would lead to a closed port.")
   (list (and $v.grpc.tls.clientCASecret.name (not $v.grpc.tls.secret)) "grpc.tls.clientCASecret checks nothing without TLS. Set grpc.tls.secret too.")
   (list (and $v.gossip.enabled (not $v.gossip.keySecret.name)) "gossip needs gossip.keySecret.name.")
   (list (and (or $region.name $region.peers $region.tlsSecret) (not (and $region.name $region.peers $region.tlsSecret))) "A region needs all of region.name, region.peers and region.tlsSecret.")

@@ -81,6 +81,11 @@ admin-writers: {{ join "," . | quote }}
 {{- end }}
 {{- end }}
 
+{{/* Whether drop-in mode also serves envoyproxy/ratelimit's series for Prometheus. */}}
+{{- define "weir.hasDropInMetrics" -}}
+{{- if and .Values.dropIn.enabled (regexMatch "^(1|[tT]|[tT]rue|TRUE)$" (toString .Values.dropIn.env.USE_PROMETHEUS)) }}true{{ end }}
+{{- end }}
+
 {{/* The container's variables, as a list. */}}
 {{- define "weir.env" -}}
 {{- $v := .Values }}
@@ -101,7 +106,7 @@ admin-writers: {{ join "," . | quote }}
 - {name: WEIR_{{ $flag | upper | replace "-" "_" }}, value: {{ quote $value }}}
 {{- end }}
 {{- /* By default the debug listener and Prometheus's would take the ports of the admin API and of the metrics. */}}
-{{- $dropIn = dict "DEBUG_HOST" "127.0.0.1" "DEBUG_PORT" "6071" "PROMETHEUS_ADDR" ":9091" "USE_STATSD" "false" }}
+{{- $dropIn = dict "DEBUG_HOST" "127.0.0.1" "DEBUG_PORT" "6071" "PROMETHEUS_ADDR" ":9091" "USE_STATSD" (hasKey $v.dropIn.env "STATSD_HOST" | toString) }}
 {{- end }}
 {{- range $name, $value := $v.dropIn.env }}
 {{- $_ := set $dropIn $name (toString $value) }}

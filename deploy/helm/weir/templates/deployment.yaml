@@ -75,6 +75,9 @@ spec:
             {{- if .Values.metrics.ownPort }}
             - {name: metrics, containerPort: 9090}
             {{- end }}
+            {{- if include "weir.hasDropInMetrics" . }}
+            - {name: drop-in-metrics, containerPort: 9091}
+            {{- end }}
             {{- if .Values.admin.enabled }}
             - {name: admin, containerPort: 6070}
             {{- end }}

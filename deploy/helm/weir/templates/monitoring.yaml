@@ -9,6 +9,9 @@ spec:
       {{- include "weir.selector" . | nindent 6 }}
   endpoints:
     - {port: {{ ternary "metrics" "http" .Values.metrics.ownPort }}, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
+    {{- if include "weir.hasDropInMetrics" . }}
+    - {port: drop-in-metrics, path: {{ .Values.dropIn.env.PROMETHEUS_PATH | default "/metrics" | quote }}, interval: {{ .Values.serviceMonitor.interval }}}
+    {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

@@ -18,6 +18,7 @@ spec:
       (list 8081 true $policy.grpcFrom)
       (list 8080 true $policy.httpFrom)
       (list 9090 $v.metrics.ownPort $policy.metricsFrom)
+      (list 9091 (include "weir.hasDropInMetrics" .) $policy.metricsFrom)
       (list 6070 $v.admin.enabled $adminFrom)
       (list 8443 $v.region.name $policy.regionFrom)
     }}

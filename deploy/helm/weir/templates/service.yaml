@@ -12,6 +12,9 @@ spec:
     {{- if .Values.metrics.ownPort }}
     - {name: metrics, port: 9090, targetPort: metrics, appProtocol: http}
     {{- end }}
+    {{- if include "weir.hasDropInMetrics" . }}
+    - {name: drop-in-metrics, port: 9091, targetPort: drop-in-metrics, appProtocol: http}
+    {{- end }}
 {{- if .Values.service.headless }}
 ---
 apiVersion: v1
