@@ -7,7 +7,7 @@ export GORACE ?= atexit_sleep_ms=0
 # The contract and property tests, which also run on the other servers that Weir supports.
 STORE_TESTS = -count=1 -vet=off -run 'TestContract|TestLuaAgreesWithGo|TestAdmissionBounds|TestCluster' ./internal/engine/redisstore
 
-.PHONY: test-allocations test-cluster dist test-dist image build run test test-quick test-fresh-seeds lint bench conformance differential demo record-release
+.PHONY: test-allocations test-cluster dist test-dist test-runtime image build run test test-quick test-fresh-seeds lint bench conformance differential demo record-release
 
 # Build bin/weir.
 build:
@@ -90,6 +90,11 @@ dist:
 # Install what dist built and limit requests with it. Cross builds are too slow for make test.
 test-dist: dist
 	DIST_VERSION=$(DIST_VERSION) go test -tags dist -count=1 -v ./test/dist
+
+# Run the image, the compose file, the systemd unit and the dashboard's queries. Needs Linux and root, but no Docker.
+test-runtime:
+	@scripts/install-tools runtime redis-server envoy curl docker-compose
+	CI=true go test -tags runtime -count=1 -v -timeout 20m $(TESTFLAGS) ./test/runtime
 
 # Have a real Kubernetes API server admit the chart and the manifests, and sign in through a real oauth2-proxy.
 test-cluster:
