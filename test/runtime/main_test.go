@@ -24,6 +24,8 @@ import (
 // isolatedName is the name under which the test binary runs in its namespaces.
 const isolatedName = "runtime.test (isolated)"
 
+const cgroupTree = "/sys/fs/cgroup"
+
 func TestMain(m *testing.M) {
 	if os.Args[0] != isolatedName {
 		exitOn(runIsolated())
@@ -31,6 +33,10 @@ func TestMain(m *testing.M) {
 	}
 	// crun looks its children up in /proc, which still shows the outer process IDs.
 	exitOn(unix.Mount("proc", "/proc", "proc", 0, ""))
+	// crun does not support a mix of cgroup versions. A system with one has its cgroup2 tree here.
+	if _, err := os.Stat(cgroupTree + "/unified/cgroup.procs"); err == nil {
+		exitOn(unix.Mount(cgroupTree+"/unified", cgroupTree, "", unix.MS_BIND, ""))
+	}
 	exitOn(raiseLoopback())
 	m.Run()
 }
