@@ -39,11 +39,12 @@ func bearerToken() string {
 }
 
 // startWithRoomForOne runs a config with rules that admit one request in the
-// domain. Each config sends an address by itself, or else a verified user.
+// domain. Each config sends an address by itself, or else a verified user or customer.
 func startWithRoomForOne(t *testing.T, config, domain string) *testenv.Envoy {
 	t.Helper()
 	rules := filepath.Join(t.TempDir(), "rules.yaml")
-	testenv.WriteFile(t, rules, "domain: "+domain+"\ndescriptors: [{key: remote_address, rate_limit: 1/year}, {key: user, rate_limit: 1/year}]\n")
+	testenv.WriteFile(t, rules, "domain: "+domain+"\ndescriptors: [{key: remote_address, rate_limit: 1/year}, {key: user, rate_limit: 1/year}, "+
+		"{key: plan, descriptors: [{key: customer, rate_limit: 1/year}]}]\n")
 	weir := testenv.StartWeir(t, testenv.WeirOptions{Args: []string{"--rules", rules}})
 	// A check that timed out would admit its request.
 	config = strings.NewReplacer("0.25s", "20s", "pipe: {path: /run/weir/grpc.sock}", "socket_address: {address: weir, port_value: 8081}").Replace(config)
